@@ -1,0 +1,5 @@
+"""Shipped models, tables and simulated demo samples."""
+
+from pathlib import Path
+
+ASSETS = Path(__file__).parent

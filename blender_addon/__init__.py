@@ -1,0 +1,1 @@
+"""The Blender side: panels, operators and Cycles rendering."""

@@ -1,0 +1,32 @@
+"""The entry point, and the exit status of each kind of fault."""
+
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from ..errors import InputError
+from .app import app
+
+_COMMAND_MODULES: list[str] = []
+
+
+def main() -> NoReturn:
+    for name in _COMMAND_MODULES:
+        import_module(f".{name}", __package__)
+    try:
+        status = app(sys.argv[1:] or ["--help"], prog_name="asbuilt", standalone_mode=False)
+    except InputError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Exception as error:
+        # Typer's usage errors have no public class that is the same in all its versions.
+        if usage := getattr(error, "format_message", None):
+            _refuse(usage())
+        raise
+    sys.exit(status or 0)
+
+
+def _refuse(message: str) -> NoReturn:
+    print("asbuilt:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(2)

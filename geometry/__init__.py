@@ -1,0 +1,1 @@
+"""Clouds, cameras, projection and shapes: arrays in, arrays out."""

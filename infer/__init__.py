@@ -1,0 +1,1 @@
+"""Running models, and one folder for each inspection."""

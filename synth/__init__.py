@@ -1,0 +1,1 @@
+"""Procedural scenes, scanner simulation and rendering, with exact labels."""
