@@ -2,17 +2,17 @@
 
 import sys
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import NoReturn
 
 from ..errors import InputError
+from . import commands
 from .app import app
-
-_COMMAND_MODULES: list[str] = []
 
 
 def main() -> NoReturn:
-    for name in _COMMAND_MODULES:
-        import_module(f".{name}", __package__)
+    for module in iter_modules(commands.__path__):
+        import_module(f".{module.name}", commands.__name__)
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="asbuilt", standalone_mode=False)
     except InputError as error:
