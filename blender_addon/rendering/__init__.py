@@ -1,0 +1,1 @@
+"""Cycles rendering with exact labels, in a Blender without a window."""

@@ -1,0 +1,1 @@
+"""Adapters between arrays and what the scene holds."""
