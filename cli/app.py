@@ -26,6 +26,18 @@ ModelFile = Annotated[
     typer.Option("--model", metavar="FILE", help="ONNX model. Default: the shipped one."),
 ]
 
+Count = Annotated[int, typer.Option("--count", "-n", metavar="COUNT", help="Number of samples.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+Renderer = Annotated[str, typer.Option(metavar="fast|cycles", help="What draws the images.")]
+Size = Annotated[int, typer.Option(metavar="PX", help="Side of the images.")]
+Workers = Annotated[
+    int | None, typer.Option("--jobs", metavar="N", help="Processes. Default: one for each core.")
+]
+
+
+def print_dataset(summary: dict[str, Any]) -> None:
+    print("{dataset}: {train} training, {val} validation and {test} test images".format(**summary))
+
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=1))

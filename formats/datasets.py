@@ -81,8 +81,8 @@ def write_sample(root: Path, split: str, name: str, sample: Sample) -> None:
     size = sample.mask.shape[::-1]
     lines = []
     for index, outline in zip(sample.classes, outlines(sample.mask), strict=True):
-        numbers = " ".join(f"{value:.6f}" for value in (outline / size).ravel().tolist())
-        lines.append(f"{index} {numbers}\n")
+        numbers = (" %.6f" * outline.size) % tuple((outline / size).ravel().tolist())
+        lines.append(f"{index}{numbers}\n")
     path = files.beside("labels", ".txt")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(lines), "utf-8")

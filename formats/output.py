@@ -16,7 +16,7 @@ _MARKERS = ("result.json", "data.yaml")  # A folder counts as whole once it has 
 @contextmanager
 def staged_file(path: Path, inputs: Iterable[Path] = ()) -> Generator[Path]:
     """Yield a scratch path that replaces `path` when the block ends without an error."""
-    _refuse_inputs([path], inputs)
+    refuse_inputs([path], inputs)
     with _scratch(path.parent) as scratch:
         yield scratch / path.name
         (scratch / path.name).replace(path)
@@ -33,7 +33,7 @@ def staged_folder(folder: Path, inputs: Iterable[Path] = ()) -> Generator[Path]:
         new = [p.relative_to(scratch).as_posix() for p in scratch.rglob("*") if p.is_file()]
         new.sort(key=lambda name: name in _MARKERS)
         old = _listed(folder)
-        _refuse_inputs([folder / name for name in {*new, *old}], inputs)
+        refuse_inputs([folder / name for name in {*new, *old}], inputs)
         for name in sorted(set(new) - old):
             if (folder / name).exists():
                 raise InputError(f"{folder / name}: would be overwritten; choose another folder")
@@ -79,7 +79,8 @@ def _scratch(parent: Path) -> Generator[Path]:
                 parent.rmdir()  # Succeeds only if the job failed and left it empty.
 
 
-def _refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raise if writing one of `targets` would replace one of `inputs`."""
     sources = {Path(path).resolve() for path in inputs}
     for target in targets:
         if target.resolve() in sources:

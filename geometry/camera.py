@@ -64,10 +64,16 @@ class Camera:
 
         A direction advances one unit of depth, so a hit's ray parameter is its depth.
         """
-        x, y = np.meshgrid(np.arange(self.width) + 0.5, np.arange(self.height) + 0.5)
-        pixels = np.column_stack([x.ravel(), y.ravel()])
-        origins = self.unproject(pixels, np.zeros(len(pixels)))
-        return origins, self.unproject(pixels, np.ones(len(pixels))) - origins
+        centre_x, centre_y = self.principal_point
+        x = (np.arange(self.width) + 0.5 - centre_x) / self.scale
+        y = (np.arange(self.height) + 0.5 - centre_y) / self.scale
+        right, down, forward = self.rotation
+        across = (np.outer(x, right).ravel() + np.tile(np.outer(y, down), self.width)).reshape(
+            -1, 3
+        )
+        if self.lens == "pinhole":
+            return np.broadcast_to(self.position, across.shape), across + forward
+        return across + self.position, np.broadcast_to(forward, across.shape)
 
     def moved(self, offset: ArrayLike) -> "Camera":
         """Return the same camera shifted by a (3,) offset."""

@@ -70,7 +70,7 @@ class Model:
         """
         height, width = images.shape[1:3]
         padding = [(0, 0), (0, 0), (0, -height % STRIDE), (0, -width % STRIDE)]
-        batch = np.pad(images.transpose(0, 3, 1, 2), padding) * np.float32(1 / 255)
+        batch = np.pad(images.transpose(0, 3, 1, 2), padding, mode="edge") * np.float32(1 / 255)
         maps, *others = map(np.asarray, self._session.run(None, {"image": batch}))
         return [maps[:, :, :height, :width], *others]
 

@@ -1,8 +1,11 @@
 """What a renderer is given and what it returns. Needs only numpy, so Blender can import it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+
+from ..geometry.camera import Camera
 
 Colour = tuple[float, float, float]  # Linear RGB.
 
@@ -84,3 +87,6 @@ class Render:
     def per_pixel(self, values: list[int] | list[bool]) -> np.ndarray:
         """Return (h, w) int32: `values[i]` where part i shows, and 0 where none does."""
         return np.array([*values, 0], np.int32)[self.part]
+
+
+Renderer = Callable[[Scene, list[Camera]], list[Render]]

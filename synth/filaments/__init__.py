@@ -1,0 +1,1 @@
+"""Printed walls and the pictures made of them."""
