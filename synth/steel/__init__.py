@@ -1,0 +1,1 @@
+"""Procedural steel halls, their faults and surroundings, and labelled sections."""
