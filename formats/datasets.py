@@ -88,7 +88,7 @@ def write_sample(root: Path, split: str, name: str, sample: Sample) -> None:
     path.write_text("".join(lines), "utf-8")
 
 
-def write_manifest(root: Path, task: str, classes: Sequence[str], provenance: Json) -> None:
+def write_manifest(root: Path, task: str | None, classes: Sequence[str], provenance: Json) -> None:
     """Write `data.yaml`. It has no `path`, so the set can be moved."""
     manifest = {split: f"images/{split}" for split in SPLITS} | {
         "names": dict(enumerate(classes)),

@@ -13,20 +13,23 @@ _RELIEF_SPAN_M = 0.012  # Shapes much wider than this are the wall's, not its be
 
 def colour_view(view: View, cloud: Cloud, colouring: str) -> np.ndarray:
     """Return (h, w, 3) uint8 RGB, black where there is no surface. The cloud is in metres."""
+    if colouring not in COLOURINGS:
+        raise InputError(f'--colour must be one of {", ".join(COLOURINGS)}, not "{colouring}"')
     if colouring == "rgb":
         if cloud.colours is None:
             raise InputError("has no colour; use --colour relief")
         return view.to_image(cloud.colours)
-    if not (view.index >= 0).any():
+    known = view.index >= 0
+    if not known.any():
         return np.zeros((*view.index.shape, 3), np.uint8)
     if colouring == "intensity":
         if cloud.intensity is None:
             raise InputError("has no intensity; use --colour relief")
         values = view.to_image(cloud.intensity)
-        return _grey(values - np.median(values[view.index >= 0]), view)
+        return grey_image(values - np.median(values[known]), known)
     if colouring == "plane":
-        return _grey(plane_distance(view, cloud.points), view)
-    return _grey(relief(view, surface_depth(view, cloud.points)), view)
+        return grey_image(plane_distance(view, cloud.points), known)
+    return grey_image(relief(view, surface_depth(view, cloud.points)), known)
 
 
 def surface_depth(view: View, points: np.ndarray) -> np.ndarray:
@@ -84,9 +87,8 @@ def _local_mean(values: np.ndarray, weights: np.ndarray, span: float) -> np.ndar
     return blur(values * weights) / np.maximum(blur(weights), 1e-9)
 
 
-def _grey(signed: np.ndarray, view: View) -> np.ndarray:
-    """Draw values about zero as greys about the middle, scaled by their own spread."""
-    known = view.index >= 0
+def grey_image(signed: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Draw (h, w) values about zero as greys about the middle, and black where not `known`."""
     spread = 3 * np.median(np.abs(signed[known][::4])) + 1e-9
     grey = ((145 + 110 * np.tanh(signed / spread)) * known).astype(np.uint8)
     return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)

@@ -20,6 +20,12 @@ def develop(render: Render, rng: np.random.Generator) -> np.ndarray:
         light = np.where(seen[..., None], light, behind)
     light = light * np.exp(_clouds(size, 3, rng) * np.float32(rng.uniform(0, 0.6)))[..., None]
     light = cv2.GaussianBlur(light, (0, 0), rng.uniform(0.4, 0.9))
+    if seen.any() and rng.random() < 0.6:  # What lies behind the subject is out of focus.
+        far = (render.depth > 1.25 * np.quantile(render.depth[seen], 0.3)).astype(np.float32)
+        sigma = rng.uniform(1.5, 6)
+        blurred = cv2.GaussianBlur(light * far[..., None], (0, 0), sigma)
+        weight = cv2.GaussianBlur(far, (0, 0), sigma)[..., None] + 1e-6
+        light = np.where(far[..., None] > 0, blurred / weight, light)
     if rng.random() < 0.3:  # Part of the frame out of focus.
         blurred = cv2.GaussianBlur(light, (0, 0), rng.uniform(1, 2.5))
         light += (blurred - light) * _clouds(size, 2, rng).clip(0, 1)[..., None]

@@ -90,7 +90,7 @@ def _random_crop(
     spread = rng.choice([0.3, 0.7], p=[0.75, 0.25]) if augment else 0.0
     working = PITCH_PX / _pitch(mask)
     filling = min(0.7 * max(size) / max(mask.shape), 2 * working)  # Or most of the crop is padding.
-    zoom = min(max(working * rng.lognormal(0, spread), filling), rng.uniform(1.1, 1.8))
+    zoom = min(max(working * rng.lognormal(0.1 * augment, spread), filling), rng.uniform(1.1, 1.8))
     turn = rng.normal(0, rng.choice([0.0, 0.03, 0.15])) if augment else 0.0
     stretch = np.array([rng.choice([-1, 1]) * rng.lognormal(0, 0.15) if augment else 1, 1])
     if augment and mask.all() and rng.random() < 0.2:  # Seen from above, light comes from any side.

@@ -15,7 +15,7 @@ from .site import Site, direction, random_site
 
 CLASSES = ["filament"]
 VIEWS_PER_SCENE = 4
-SCAN_SHARE = 0.22
+SCAN_SHARE = 0.25
 
 
 def filament_samples(
@@ -42,7 +42,10 @@ def _viewpoint(site: Site, size: int, scan: bool, rng: np.random.Generator) -> C
     x, y = site.path[int(len(site.path) * rng.uniform(0.1, 0.9))]
     margin = min(0.4 * frame, site.height / 2) * rng.choice([0, 1, 1])
     target = np.array([x, y, rng.uniform(margin, site.height - margin)])
-    if site.nozzle is not None and rng.random() < 0.45:
+    if site.nozzle is not None and rng.random() < 0.5:
+        frame = (
+            frame if scan or rng.random() < 0.5 else pitch * rng.uniform(4, 8)
+        )  # A nozzle camera.
         target = site.nozzle + frame * np.array([rng.uniform(-0.4, 0.2), 0, rng.uniform(-0.45, 0)])
     target[1] -= site.style.width * pitch / 2
     spread = rng.choice([0.3, 1.0])
@@ -66,7 +69,7 @@ def _scan(site: Site, render: Render, scanner: Camera, rng: np.random.Generator)
     kept = [True] * len(parts)
     if rng.random() < 0.7 and any(part.instance for part in parts):
         kept = [part.kind in ("filament", "nozzle") for part in parts]  # Cut out, as users do.
-    share = rng.uniform(0.45, 1) ** 2
+    share = rng.uniform(0.3, 1) ** 2
     returned = (render.per_pixel(kept) > 0) & (rng.random(render.part.shape) < share)
     if returned.sum() < 100:
         return _photo(site, render, rng)
@@ -75,6 +78,9 @@ def _scan(site: Site, render: Render, scanner: Camera, rng: np.random.Generator)
     pixels = np.argwhere(returned)[:, ::-1] + 0.5
     points = scanner.unproject(pixels, depth + rng.normal(0, noise, len(depth)))
     points += rng.normal(0, noise * rng.uniform(0, 0.7), points.shape)
+
+    stray = rng.random(len(points)) < rng.choice([0, 0, 0.004])
+    points[stray] += rng.normal(0, pitch, (stray.sum(), 3))
 
     distance = float(np.median(depth))
     spacing = scanner.gsd(distance) / np.sqrt(share)

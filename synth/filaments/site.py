@@ -1,6 +1,6 @@
 """Random printing scenes: a wall, its bed, the nozzle, clutter and light."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def random_site(rng: np.random.Generator) -> Site:
     pitch = style.pitch
     count = int(rng.choice([rng.integers(1, 6), rng.integers(5, 12), rng.integers(10, 24)]))
     path = _random_plan(pitch * rng.uniform(14, 32), pitch, rng)
-    printing = bool(rng.random() < 0.45)
+    printing = bool(rng.random() < 0.5)
     lean = rng.normal(0, 0.04) * pitch
     layers = [[path + np.array([0, lean * layer])] for layer in range(count)]
     if printing or rng.random() < 0.1:
@@ -37,13 +37,14 @@ def random_site(rng: np.random.Generator) -> Site:
         wall = Wall([Part(*slab, style.material)], np.empty(0))
     else:
         wall = build_wall(layers, style, rng, printing)
-    parts = wall.parts + _bed(path, style, rng) + _clutter(path, count * pitch, style, rng)
+    height = max(float(part.vertices[:, 2].mean()) for part in wall.parts) + pitch / 2
+    parts = wall.parts + _bed(path, style, rng) + _clutter(path, height, style, rng)
     if wall.nozzle:
         parts += _nozzle(*wall.nozzle, style, rng)
     suns = [_random_sun(rng, strength) for strength in [1.0, rng.uniform(0.1, 0.7)]]
     sky = float(rng.choice([0.02, 0.1, 0.3, 0.8]) * rng.uniform(0.5, 1.5))
     scene = Scene(parts, suns[: rng.integers(1, 3)], (sky, sky, sky))
-    return Site(scene, style, path, count * pitch, wall.nozzle[0] if wall.nozzle else None)
+    return Site(scene, style, path, height, wall.nozzle[0] if wall.nozzle else None)
 
 
 def random_style(rng: np.random.Generator) -> WallStyle:
@@ -68,19 +69,20 @@ def random_style(rng: np.random.Generator) -> WallStyle:
         pitch=pitch,
         width=rng.uniform(1.3, 3.2),
         groove=between(0.035, 0.25) if flat else between(0.1, 0.55),
-        squareness=between(3.5, 10) if flat else between(1.3, 3.2),
+        squareness=between(3.5, 10) if flat else between(1.1, 3.2),
         droop=rng.uniform(-0.08, 0.22),
-        scatter=between(0.02, 0.25),
-        wobble=between(0.01, 0.08) if rng.random() < 0.6 else between(0.08, 0.25),
+        scatter=between(0.03, 0.3),
+        first_layer=1 + sometimes(0.2, 0.1, 1.6),
+        wobble=between(0.01, 0.08) if rng.random() < 0.55 else between(0.08, 0.3),
         wavelength=between(5, 25),
         sway=between(0.005, 0.05) if flat else between(0.02, 0.2),
         lumps=between(0.002, 0.012) + sometimes(0.12, 0.01, 0.04),
         fused=sometimes(0.45, 0.05, 0.45),
-        glint=sometimes(0.3, 0.2, 0.8),
+        glint=sometimes(0.35, 0.2, 0.8),
         gap=sometimes(0.6 if flat else 0.15, 0.02, 0.2),
         tearing=sometimes(0.4, 0.05, 1.5),
         breaks=sometimes(0.15, 0.05, 0.25),
-        variety=between(0.04, 0.4),
+        variety=between(0.05, 0.5),
         material=material,
     )
 
@@ -124,7 +126,7 @@ def _nozzle(
 ) -> list[Part]:
     """Return a stack of pipes, collars and nuts above the outlet."""
     parts, level, finish = [], 0.0, _finish(style, rng)
-    size = radius * rng.uniform(1.0, 1.3)
+    size = radius * rng.uniform(0.9, 1.25)
     for piece in range(5):
         length = style.pitch * (rng.uniform(0.4, 3) if piece < 4 else 30)
         sides = int(rng.choice([4, 6, 32, 32, 32]))
@@ -149,6 +151,15 @@ def _clutter(
         crate = rng.random() < 0.6
         mesh = box(corner, corner + size) if crate else lathe(corner, size[[0, 0]], [0, size[2]])
         parts.append(Part(*mesh, _finish(style, rng)))
+    if rng.random() < 0.35:  # More mortar farther back, too blurred to show any layers.
+        far, top = (
+            path[:, 1].max() + pitch * rng.uniform(6, 20),
+            height + pitch * rng.normal(-0.3, 0.7),
+        )
+        heap = box(
+            (-9 * pitch, far, 0), (path[-1, 0] + 9 * pitch, far + 9 * pitch, max(top, pitch))
+        )
+        parts.append(Part(*heap, replace(style.material, bump=0.02, roughness=0.9)))
     if rng.random() < 0.12:
         foot = rng.choice(path[:, 0]), path[:, 1].min() - (style.width + 1) * pitch, 0
         rod = lathe(foot, [pitch * rng.uniform(0.15, 1)] * 2, [0, height * rng.uniform(0.4, 2)])

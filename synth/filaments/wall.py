@@ -24,6 +24,7 @@ class WallStyle:
     squareness: float = 2.2  # 1.3 gives V-grooves, 2 round beads and 6 flat ones.
     droop: float = 0.0  # How far below the middle a bead is widest.
     scatter: float = 0.04  # Spread of the layers' heights.
+    first_layer: float = 1.0  # Its height: printers often start high, to level the bed.
     wobble: float = 0.03  # Up-and-down waves of the seams.
     wavelength: float = 12.0
     sway: float = 0.04  # In-and-out waves of the beads.
@@ -105,6 +106,7 @@ class _Stack:
     def __init__(self, layers: int, style: WallStyle, rng: np.random.Generator) -> None:
         self.layers, self.style, self.rng = layers, style, rng
         heights = style.pitch * np.clip(rng.normal(1, style.scatter, layers), 0.6, 1.6)
+        heights[:1] *= style.first_layer
         self.levels = np.concatenate([[0], np.cumsum(heights)])
         length = style.wavelength * style.pitch
         self.lift, self.sway, self.fusion = (_Waves(layers + 1, length, rng) for _ in range(3))
@@ -247,7 +249,7 @@ def _rise_into_nozzle(
     centre = last.mean(axis=0)
     forward = (centre - rings[-3].mean(axis=0)) * (1, 1, 0)
     forward /= np.linalg.norm(forward)
-    bend, spread = pitch * rng.uniform(0.02, 0.6) ** 2 * 2, rng.uniform(1.0, 1.8)
+    bend, spread = pitch * rng.uniform(0.02, 0.75) ** 2, rng.uniform(0.9, 1.6)
     pivot = np.array([*centre[:2], last[:, 2].max() + bend])
     sideways, radius = (last - pivot) * (1, 1, 0), pivot[2] - last[:, 2:]
     turn = np.linspace(0, np.pi / 2, 9)[1:, None, None]

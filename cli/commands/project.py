@@ -1,0 +1,55 @@
+"""`asbuilt project`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ... import jobs
+from ..app import Output, Units, app
+from ..terminal import showing_progress
+
+
+@app.command()
+def project(
+    cloud: Annotated[Path, typer.Argument(metavar="CLOUD")],
+    output: Output,
+    gsd: Annotated[
+        float | None,
+        typer.Option(metavar="MM", help="Millimetres a pixel. Default: the points' spacing."),
+    ] = None,
+    view: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="front, back, left, right, top, sides, scanner, levelled."
+        ),
+    ] = "front",
+    colour: Annotated[
+        str | None,
+        typer.Option(metavar="rgb|intensity|plane|relief", help="Default: rgb, else relief."),
+    ] = None,
+    lens: Annotated[
+        str | None,
+        typer.Option(metavar="orthographic|pinhole", help="Default: pinhole only at a scanner."),
+    ] = None,
+    scanner: Annotated[
+        tuple[float, float, float] | None,
+        typer.Option(metavar="X Y Z", help="The scanner's position, if the file has none."),
+    ] = None,
+    units: Units = None,
+) -> None:
+    """Draw a cloud through virtual cameras."""
+    with showing_progress():
+        summary = jobs.project(
+            cloud,
+            output,
+            gsd=gsd,
+            view=view,
+            colour=colour,
+            lens=lens,
+            scanner=scanner,
+            units=units,
+        )
+    for picture in summary["views"]:
+        size = "{width} × {height} px".format(**picture["camera"])
+        print(f"{picture['image']}: {size}, {picture['visible_points']:,} points visible")

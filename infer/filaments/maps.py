@@ -1,0 +1,112 @@
+"""The model's maps of an image, at the scale where its layers are as high as it was taught."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..model import Model
+from ..tiling import WINDOW, blend_windows, window_starts
+from .ridges import ridge_points
+
+_COARSEST_ROWS = 64  # Shows two or three layers at the working pitch.
+_MOST_ZOOM = 3.0  # Layers of 4 px are the finest that can be told apart.
+_TRUSTED_PITCH = (0.4, 2.4)  # In working pitches.
+_SEARCH_WINDOWS = 6
+_MOST_PIXELS = 64_000_000
+
+
+@dataclass(frozen=True)
+class Maps:
+    """Probabilities (h, w) float32 at the working scale.
+
+    pitch: the typical layer height in their pixels.
+    zoom: their pixels for each of the image's, along x and y.
+    """
+
+    body: np.ndarray
+    seam: np.ndarray
+    nozzle: np.ndarray
+    pitch: float
+    zoom: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class _Guess:
+    pitch: float  # In the image's pixels.
+    support: float  # Share of the image between two confident seams.
+    certainty: float  # Mean probability along all seams.
+
+    @property
+    def score(self) -> float:
+        return self.support * self.certainty**2
+
+
+def predict_maps(model: Model, image: np.ndarray, pitch: float) -> Maps:
+    """Return the maps of an (h, w, 3) uint8 image whose layers are `pitch` pixels high."""
+    zoom = min(model.card.scale["pitch_px"] / pitch, (3 * _MOST_PIXELS / image.size) ** 0.5)
+    scaled = _resize(image, zoom)
+    body, seam, nozzle = blend_windows(lambda window: model.run(window[None])[0][0], scaled)
+    actual = scaled.shape[1] / image.shape[1], scaled.shape[0] / image.shape[0]
+    return Maps(body, seam, nozzle, pitch * actual[1], actual)
+
+
+def find_pitch(model: Model, image: np.ndarray) -> float | None:
+    """Return the typical layer height in pixels, or None when no scale shows layers."""
+    working = model.card.scale["pitch_px"]
+    zoom, guesses = min(_COARSEST_ROWS / len(image), _MOST_ZOOM), []
+    while zoom <= _MOST_ZOOM:
+        if guess := _guess_at(model, image, zoom):
+            guesses.append(guess)
+            if guess.support > 0.3 and guess.certainty > 0.75 and guess.pitch * zoom > working / 2:
+                break
+        elif guesses and max(g.pitch for g in guesses) * zoom > 4 * working:
+            break
+        zoom *= 2
+    best = max(guesses, key=lambda guess: guess.score, default=None)
+    return best and best.pitch
+
+
+def _guess_at(model: Model, image: np.ndarray, zoom: float) -> _Guess | None:
+    low, high = (limit * model.card.scale["pitch_px"] for limit in _TRUSTED_PITCH)
+    gaps, weights, strengths, area = [], [], [], 0
+    for window in _search_windows(image, zoom):
+        body, seam, _ = model.run(window[None])[0][0]
+        x, y, strength = ridge_points(seam, reach=3)
+        middle = ((y[1:] + y[:-1]) / 2).astype(int)
+        layer = (x[1:] == x[:-1]) & (body[middle, x[1:]] > 0.5)
+        gaps.append(np.diff(y)[layer])
+        weights.append(np.minimum(strength[1:], strength[:-1])[layer])
+        strengths.append(strength)
+        area += body.size
+    gap, weight = np.concatenate(gaps), np.concatenate(weights)
+    gap = gap[weight > 0.5]
+    if (
+        not len(gap)
+        or not low <= (pitch := float(np.median(gap))) <= high
+        or len(gap) < 1.5 * pitch
+    ):
+        return None
+    support = gap[gap < 1.7 * pitch].sum() / area
+    return _Guess(pitch / zoom, float(support), float(np.concatenate(strengths).mean()))
+
+
+def _search_windows(image: np.ndarray, zoom: float) -> list[np.ndarray]:
+    """Return the image at `zoom` in windows: all of them, or the few with most horizontal lines."""
+    side = int(WINDOW / zoom)
+    rows, columns = (window_starts(length, side, 0) for length in image.shape[:2])
+    crops = [image[y : y + side, x : x + side] for y in rows for x in columns]
+    if len(crops) > _SEARCH_WINDOWS:
+        crops = sorted(crops, key=_stripiness)[-_SEARCH_WINDOWS:]
+    return [_resize(crop, zoom) for crop in crops]
+
+
+def _stripiness(crop: np.ndarray) -> float:
+    step = max(len(crop) // 256, 1)
+    grey = crop[::step, ::step, 1].astype(np.float32)
+    return float(np.abs(np.diff(grey, axis=0)).mean() - np.abs(np.diff(grey, axis=1)).mean())
+
+
+def _resize(image: np.ndarray, zoom: float) -> np.ndarray:
+    size = [max(round(side * zoom), 4) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
