@@ -6,8 +6,13 @@ import numpy as np
 from .scene import Render
 
 
-def develop(render: Render, rng: np.random.Generator) -> np.ndarray:
-    """Return (h, w, 3) uint8 RGB as a random camera would record the render."""
+def develop(
+    render: Render, rng: np.random.Generator, subject: np.ndarray | None = None
+) -> np.ndarray:
+    """Return (h, w, 3) uint8 RGB as a random camera would record the render.
+
+    subject: (h, w) bool, the pixels that are in focus. What lies behind them may be blurred.
+    """
     size, seen = render.part.shape, render.part >= 0
     light = render.light
     if seen.any():
@@ -20,8 +25,8 @@ def develop(render: Render, rng: np.random.Generator) -> np.ndarray:
         light = np.where(seen[..., None], light, behind)
     light = light * np.exp(_clouds(size, 3, rng) * np.float32(rng.uniform(0, 0.6)))[..., None]
     light = cv2.GaussianBlur(light, (0, 0), rng.uniform(0.4, 0.9))
-    if seen.any() and rng.random() < 0.6:  # What lies behind the subject is out of focus.
-        far = (render.depth > 1.25 * np.quantile(render.depth[seen], 0.3)).astype(np.float32)
+    if subject is not None and subject.any() and rng.random() < 0.65:
+        far = (render.depth > 1.03 * render.depth[subject].max()).astype(np.float32)
         sigma = rng.uniform(1.5, 6)
         blurred = cv2.GaussianBlur(light * far[..., None], (0, 0), sigma)
         weight = cv2.GaussianBlur(far, (0, 0), sigma)[..., None] + 1e-6

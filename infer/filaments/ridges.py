@@ -24,7 +24,7 @@ def ridge_points(seam: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray, 
 
 
 def ridge_runs(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
-    """Return the indices of each run of crests that are one another's nearest in the next column."""
+    """Return the indices of each run of crests that are mutually nearest, column to column."""
     if not len(x):
         return []
     stride = 2 * float(y.max()) + 10

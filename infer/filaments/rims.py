@@ -62,7 +62,7 @@ class Rims:
         return Band(band.x, rows, edges)
 
     def _end_of_points(self, line: np.ndarray, outward: int, crest: np.ndarray) -> float | None:
-        """Return how many pixels beyond the (n, 2) line the surface ends, if it ends as beads do."""
+        """Return how many pixels beyond the (n, 2) line the surface ends, if as a bead does."""
         if len(line) < 4 or np.isnan(crest).all():
             return None
         near = slice(*np.searchsorted(self.pixels[:, 0], line[[0, -1], 0]))

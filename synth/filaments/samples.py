@@ -16,6 +16,7 @@ from .site import Site, direction, random_site
 CLASSES = ["filament"]
 VIEWS_PER_SCENE = 4
 SCAN_SHARE = 0.25
+_PRINT = ("filament", "nozzle")
 
 
 def filament_samples(
@@ -60,7 +61,8 @@ def _viewpoint(site: Site, size: int, scan: bool, rng: np.random.Generator) -> C
 
 
 def _photo(site: Site, render: Render, rng: np.random.Generator) -> Sample:
-    return _labelled(develop(render, rng), site, render)
+    subject = render.per_pixel([part.kind in _PRINT for part in site.scene.parts]) > 0
+    return _labelled(develop(render, rng, subject), site, render)
 
 
 def _scan(site: Site, render: Render, scanner: Camera, rng: np.random.Generator) -> Sample:
@@ -68,7 +70,7 @@ def _scan(site: Site, render: Render, scanner: Camera, rng: np.random.Generator)
     parts, pitch = site.scene.parts, site.style.pitch
     kept = [True] * len(parts)
     if rng.random() < 0.7 and any(part.instance for part in parts):
-        kept = [part.kind in ("filament", "nozzle") for part in parts]  # Cut out, as users do.
+        kept = [part.kind in _PRINT for part in parts]  # Cut out, as users do.
     share = rng.uniform(0.3, 1) ** 2
     returned = (render.per_pixel(kept) > 0) & (rng.random(render.part.shape) < share)
     if returned.sum() < 100:
