@@ -9,10 +9,11 @@ from typing import TextIO
 import numpy as np
 
 from ..errors import InputError
-from .tables import Layout
+from .tables import SUMMARY_ROW, Layout
 
 _BLOCK_CHARACTERS = 1 << 20
 _LONGEST_LINE = 1 << 16
+_WORTH_COMPILED = 50 << 20  # Bytes. With fewer, numpy is done before numba has loaded.
 
 
 class NumberLines:
@@ -23,6 +24,7 @@ class NumberLines:
         self.lines_read = lines_read
         self._file = file
         self._ahead = io.StringIO()
+        self._large = path.stat().st_size >= _WORTH_COMPILED
 
     def line(self) -> str | None:
         """Return the next line, or None at the end of the file."""
@@ -43,7 +45,9 @@ class NumberLines:
         self.lines_read -= 1
         self._ahead = io.StringIO(" ".join(words) + "\n" + self._ahead.read())
         decimal = "," if "," in "".join(words) else "."
-        return Layout(self.path, None, decimal, len(words), tuple(range(len(words))))
+        return Layout(
+            self.path, None, decimal, len(words), tuple(range(len(words))), sample=[words]
+        )
 
     def blocks(
         self, layout: Layout, columns: Sequence[int], count: int | None = None
@@ -54,9 +58,7 @@ class NumberLines:
             text, lines = self._block(None if count is None else count - done)
             if not text:
                 break
-            values = _parse_clean(text, layout, columns)
-            if values is None:
-                values = _parse_untidy(text, layout, columns, self.lines_read + 1)
+            values = self._parse(text, lines, layout, columns)
             self.lines_read += lines
             if not text.endswith("\n") and _ends_within_number(text, layout):
                 raise InputError(f"{self.path}: is cut off in line {self.lines_read}")
@@ -66,10 +68,24 @@ class NumberLines:
         if count is not None and done < count:
             raise InputError(f"{self.path}: is cut off: it has {done:,} of {count:,} rows")
 
+    def _parse(self, text: str, lines: int, layout: Layout, columns: Sequence[int]) -> np.ndarray:
+        """Use the fastest parser that takes the block. Only the last one names a fault."""
+        values = None
+        if not SUMMARY_ROW.search(text[-2000:]):
+            if self._large:
+                values = _parse_compiled(text, lines, layout, columns)
+            if values is None:
+                values = _parse_clean(text, layout, columns)
+        return (
+            _parse_untidy(text, layout, columns, self.lines_read + 1) if values is None else values
+        )
+
     def _block(self, most_lines: int | None) -> tuple[str, int]:
         """Return whole lines, and how many."""
         text = self._ahead.read() or self._file.read(_BLOCK_CHARACTERS) + self._rest_of_line()
-        lines = text.count("\n") + (not text.endswith("\n"))
+        lines = int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == 10)) + (
+            not text.endswith("\n")
+        )
         if most_lines is None or lines <= most_lines:
             return text, lines
         rest = text.split("\n", most_lines)[-1]
@@ -93,6 +109,21 @@ def count_lines(path: Path) -> int:
             if b"\r" in block:
                 lines += np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10)) + 1
     return int(lines)
+
+
+def _parse_compiled(
+    text: str, lines: int, layout: Layout, columns: Sequence[int]
+) -> np.ndarray | None:
+    from .number_kernel import parse_rows
+
+    if layout.separator == layout.decimal:
+        return None
+    places = np.full(layout.width, -1)
+    places[list(columns)] = range(len(columns))
+    values = np.empty((lines, len(columns)))
+    codes = np.frombuffer((text if text.endswith("\n") else text + "\n").encode(), np.uint8)
+    rows = parse_rows(codes, ord(layout.separator or " "), ord(layout.decimal), places, values)
+    return values[:rows] if rows >= 0 else None
 
 
 def _parse_clean(text: str, layout: Layout, columns: Sequence[int]) -> np.ndarray | None:

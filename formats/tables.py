@@ -22,7 +22,12 @@ MAX_TABLE_BYTES = 64 << 20
 _SAMPLE_CHARACTERS = 1 << 17
 _SAMPLE_LINES = 400
 _SEPARATORS = (";", "\t", "|", ",", None)  # None is any run of white space.
-_COMMENTS = ("#", "//", "%")
+_COMMENT = re.compile(
+    r"\s*(?:#(?!\d+[\s,;|]|(?:N/A|[A-Z/0]{3,5}[!?]))|//|%|```)"
+)  # Not #1 or #REF!
+SUMMARY_ROW = re.compile(
+    r'^[ \t,;"]*(?:(?:grand )?totals?|sum|mean|average)[:"]*[\s,;|]', re.I | re.M
+)
 _MISSING = {"", "nan", "-nan", "+nan", "-nan(ind)", "na", "n/a", "#n/a", "null", "none", "-"}
 _MISSING |= {"inf", "-inf", "+inf", "infinity", "-infinity", "1.#qnan", "-1.#ind"}
 _NUMBER = re.compile(
@@ -34,7 +39,8 @@ _NUMBER = re.compile(
 _GROUPED = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+") for mark in ".,"}
 _SEVERAL_NUMBERS = re.compile(r"[-+\d.,eE]*\d[-+\d.,eE]*[\s;|][-+\d.,eE\s;|]*")
 _PLAIN = str.maketrans({"−": "-", **dict.fromkeys(" '’\xa0\u202f")})
-_UNITS = "|".join(METRES_PER_UNIT)
+TITLE_UNITS = {**METRES_PER_UNIT, "usft": 1200 / 3937}
+_UNITS = "|".join(TITLE_UNITS)
 _UNIT_IN_TITLE = re.compile(rf"(?:[(\[]\s*|[_ /])({_UNITS})\s*[)\]]?$")
 _AXES = (
     ("x", "easting", "east", "e", "rechtswert"),
@@ -99,15 +105,15 @@ class Layout:
     def unit(self, column: int) -> float | None:
         """Return metres per unit if the column's title names one, as "x (mm)" does."""
         title = self.header[column].lower() if column < len(self.header) else ""
-        return METRES_PER_UNIT[found[1]] if (found := _UNIT_IN_TITLE.search(title)) else None
+        return TITLE_UNITS[found[1]] if (found := _UNIT_IN_TITLE.search(title)) else None
 
     def cells(self, text: str, line: int) -> list[str] | None:
-        """Return the cells of a line, or None if it is empty, a comment or the header again."""
+        """Return the cells of a line, or None if it is empty, a remark or the header again."""
         text = text.rstrip("\x1a")  # DOS ended files with it.
         if "\0" in text:
             raise InputError(f"{self.path}: line {line} holds binary data; the file is damaged")
         cells = _split(text, self.separator)
-        if not any(cells) or _is_comment(text, cells) or cells == list(self.header):
+        if not any(cells) or _is_remark(text) or cells == list(self.header):
             return None
         if len(cells) > self.width and is_number(cells[self.width]):
             raise InputError(
@@ -148,7 +154,7 @@ class Table:
     lines: list[int]
 
     def texts(self, column: int) -> list[str]:
-        return [row[column] if column < len(row) else "" for row in self.rows]
+        return [" ".join(row[column].split()) if column < len(row) else "" for row in self.rows]
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """Return (rows, columns) float64, with NaN for empty cells."""
@@ -165,7 +171,7 @@ def read_table(path: Path) -> Table:
         raise InputError(f"{path}: is larger than {MAX_TABLE_BYTES >> 20} MB, the limit for tables")
     layout = find_layout(path)
     with open_text(path) as file:
-        lines = list(enumerate(file.read().split("\n"), 1))[layout.skip :]
+        lines = list(enumerate(_join_quoted(file.read().split("\n")), 1))[layout.skip :]
     rows = {line: cells for line, text in lines if (cells := layout.cells(text, line))}
     return Table(layout, list(rows.values()), list(rows))
 
@@ -192,27 +198,33 @@ def find_layout(path: Path) -> Layout:
         text = file.read(_SAMPLE_CHARACTERS)
     if "\0" in text:
         raise InputError(f"{path}: is not UTF-8 text; save it as CSV or plain text in UTF-8")
+    if not text.strip():
+        raise InputError(f"{path}: is empty")
     lines = text.split("\n")
     if len(text) == _SAMPLE_CHARACTERS:
         lines.pop()
-    lines = lines[:_SAMPLE_LINES]
+    lines = _join_quoted(lines[:_SAMPLE_LINES])
     separator = max(_SEPARATORS, key=lambda mark: (_clean_rows(lines, mark), -_rank(mark, text)))
     split = {index: _split(line, separator) for index, line in enumerate(lines)}
     rows = {
         index: cells
         for index, cells in split.items()
-        if any(map(is_number, cells)) and not _is_comment(lines[index], cells)
+        if any(map(is_number, cells)) and not _is_remark(lines[index])
     }
     if not rows:
         header = _header(lines, separator, 1)
         return Layout(path, separator, ".", len(header), (), header, len(lines) if header else 0)
 
+    # Above the titles x, y and z, even lines of numbers are a preamble.
+    top = next((index for index in range(min(len(lines), 30)) if _names_axes(split[index])), 0)
+    rows = {index: cells for index, cells in rows.items() if index >= top} or rows
     # The lower half decides, where title lines no longer are.
-    body = list(rows.values())[len(rows) // 2 :]
-    width = max(Counter(map(len, body)).items(), key=lambda item: item[::-1])[0]
+    widths = Counter(map(len, list(rows.values())[len(rows) // 2 :]))
+    width = max(widths, key=lambda width: (widths[width], width))
+    body = [cells for cells in rows.values() if len(cells) == width]
     numeric = tuple(column for column in range(width) if _holds_numbers(body, column))
-    first = _first_row(rows, numeric)
-    header = _header(lines[:first], separator, len(numeric))
+    first = next((i for i, cells in rows.items() if _is_row(cells, numeric, width)), min(rows))
+    header = _header(lines[:first], separator, min(len(numeric), 3))
     rows = {index + 1: cells for index, cells in rows.items() if index >= first}
     decimal = _decimal_mark(path, separator, rows, numeric)
     layout = Layout(path, separator, decimal, width, numeric, header, first, list(rows.values()))
@@ -234,9 +246,24 @@ def _split(text: str, separator: str | None) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _is_comment(text: str, cells: Sequence[str]) -> bool:
-    """A row may be named "#1"."""
-    return text.lstrip().startswith(_COMMENTS) and not re.fullmatch(r"#\d+", cells[0])
+def _is_remark(text: str) -> bool:
+    return bool(_COMMENT.match(text) or SUMMARY_ROW.match(text))
+
+
+def _join_quoted(lines: list[str]) -> list[str]:
+    """Put a cell with line breaks on one line. The lines that it leaves stay, empty."""
+    opened = None
+    for index, line in enumerate(lines):
+        if line.count('"') % 2 == 0:
+            continue
+        if opened is not None and index - opened < 10 and re.match(r'[^"]*"(?:[,;\t]|$)', line):
+            lines[opened : index + 1] = [" ".join(lines[opened : index + 1])] + [""] * (
+                index - opened
+            )
+            opened = None
+        else:
+            opened = index if re.search(r'(?:^|[,;\t])"[^"]*$', line) else None
+    return lines
 
 
 def _clean_rows(lines: Iterable[str], separator: str | None) -> int:
@@ -257,23 +284,20 @@ def _rank(separator: str | None, text: str) -> int:
 def _holds_numbers(rows: Sequence[list[str]], column: int) -> bool:
     cells = [row[column] for row in rows if column < len(row)]
     given = [cell for cell in cells if cell.lower() not in _MISSING]
-    return 2 * sum(map(is_number, given)) > len(given)
+    numbers = sum(map(is_number, given))
+    return 2 * numbers > len(given) or (column > 0 and 2 * numbers == len(given) > 0)
 
 
-def _first_row(rows: dict[int, list[str]], numeric: Sequence[int]) -> int:
-    """Return the first line that is mostly like a row, so that a slip there is not a title."""
+def _names_axes(cells: Sequence[str]) -> bool:
+    keys = set(map(title_key, cells))
+    return not any(map(is_number, cells)) and all(keys & set(names) for names in _AXES)
 
-    def numbers(cells: list[str]) -> int:
-        return sum(is_number(cells[column]) for column in numeric if column < len(cells))
 
-    first = next((i for i, cells in rows.items() if numbers(cells) == len(numeric)), min(rows))
-    while first - 1 in rows and numeric:
-        cells = rows[first - 1]
-        starts_alike = numeric[0] < len(cells) and is_number(cells[numeric[0]])
-        if numbers(cells) < 2 or not (starts_alike or len(cells) == len(rows[first])):
-            break
-        first -= 1
-    return first
+def _is_row(cells: Sequence[str], numeric: Sequence[int], width: int) -> bool:
+    """Tell whether a line is mostly like a row, so that a slip in the first is not a title."""
+    numbers = [is_number(cells[column]) for column in numeric if column < len(cells)]
+    enough = sum(numbers) >= min(2, len(numeric))
+    return enough and (len(cells) == width or (len(numeric) > 1 and numbers[0]))
 
 
 def _header(lines: Sequence[str], separator: str | None, least: int) -> tuple[str, ...]:
@@ -284,14 +308,16 @@ def _header(lines: Sequence[str], separator: str | None, least: int) -> tuple[st
         cells = _split(re.sub(r" +(?=[(\[])", "", line) if separator is None else line, separator)
         if separator is None and len(cells) < least:
             cells = _split(line.replace(";", ","), ",")  # "x,y,z" above rows parted by spaces.
-        if sum(map(bool, cells)) < least or any(map(is_number, cells)):
+        if sum(cell.lower() not in _MISSING for cell in cells) < least or any(
+            map(is_number, cells)
+        ):
             continue
         bare = [cell.strip("()[] ").lower() for cell in cells]
-        if sum(cell in METRES_PER_UNIT for cell in bare) > 1:
+        if sum(cell in TITLE_UNITS for cell in bare) > 1:
             units = bare
         elif any(map(title_key, cells)):
             for column, unit in enumerate(units[: len(cells)]):
-                cells[column] += f" ({unit})" if unit in METRES_PER_UNIT else ""
+                cells[column] += f" ({unit})" if unit in TITLE_UNITS else ""
             return tuple(cells)
     return ()
 

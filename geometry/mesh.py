@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from .cloud import Cloud
+from .polygons import runs
 
 SPACING_M = 0.0004  # Two or three points across a groove 1 mm wide.
 MAX_SAMPLES = 10_000_000
@@ -16,6 +18,33 @@ _GRID_SHIFT = np.array([0.381966, 0.414214])  # Keeps the grid off edges at roun
 
 
 @dataclass(frozen=True)
+class Texture:
+    """Pictures laid over a mesh.
+
+    uv: (t, 2) positions from 0 to 1, rightwards and upwards; beyond that a picture repeats.
+    corners: (m, 3) rows of `uv` for each face.
+    images: each (h, w, 3) uint8 sRGB.
+    image_of: (m,) each face's picture, or -1 for none.
+    """
+
+    GREY: ClassVar[int] = 128
+    uv: np.ndarray
+    corners: np.ndarray
+    images: list[np.ndarray]
+    image_of: np.ndarray
+
+    def look_up(self, uv: np.ndarray, image_of: np.ndarray) -> np.ndarray:
+        """Return the (n, 3) colours at (n, 2) positions on the (n,) pictures."""
+        colours = np.full((len(uv), 3), self.GREY, np.uint8)
+        uv = np.where(np.abs(uv - 0.5) <= 0.500001, uv.clip(0, 1), uv % 1) * 0.999999
+        for index in np.unique(image_of[image_of >= 0]):
+            image, rows = self.images[index][::-1], image_of == index
+            column, row = (uv[rows] * image.shape[1::-1]).astype(int).T
+            colours[rows] = image[row, column]
+        return colours
+
+
+@dataclass(frozen=True)
 class Mesh:
     """Triangles in a file's coordinates and units.
 
@@ -23,21 +52,14 @@ class Mesh:
     faces: (m, 3) int64 rows of `vertices`.
     colours: (n, 3) uint8 sRGB, or None.
     unit: metres per coordinate unit.
+    texture: finer colour than that of the vertices, or None.
     """
 
     vertices: np.ndarray
     faces: np.ndarray
     colours: np.ndarray | None = None
     unit: float = 1.0
-
-
-def triangulate(sizes: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    """Return (m, 3) fans of polygons that have `sizes` (p,) of the `corners` each."""
-    if (sizes == 3).all():
-        return corners.reshape(-1, 3)
-    polygon, step = _runs(np.maximum(sizes - 2, 0))
-    first = (np.cumsum(sizes) - sizes)[polygon]
-    return corners[np.column_stack([first, first + step + 1, first + step + 2])]
+    texture: Texture | None = None
 
 
 def sample_surface(mesh: Mesh, spacing: float | None = None) -> tuple[Cloud, np.ndarray]:
@@ -64,13 +86,16 @@ def sample_surface(mesh: Mesh, spacing: float | None = None) -> tuple[Cloud, np.
     for face, counts, first, step in rows:
         cuts = np.searchsorted(np.cumsum(counts), np.arange(_BLOCK, counts.sum(), _BLOCK))
         for part in np.split(np.arange(len(face)), np.unique(cuts)):
-            row, along = _runs(counts[part])
+            row, along = runs(counts[part])
             block = slice(at, at + len(row))
-            line = mesh.faces[face[part]], first[part], step[part], counts[part], along
-            points[block] = _interpolate(mesh.vertices, *line)
-            if colours is not None and mesh.colours is not None:
-                colours[block] = _interpolate(mesh.colours, *line).clip(0, 255) + 0.5
-            face_of[at - start : block.stop - start] = face[part][row]
+            faces, line = face[part], (first[part], step[part], counts[part], along)
+            points[block] = _interpolate(mesh.vertices, mesh.faces[faces], *line)
+            if colours is not None and (texture := mesh.texture):
+                uv = _interpolate(texture.uv, texture.corners[faces], *line)
+                colours[block] = texture.look_up(uv, texture.image_of[faces][row])
+            elif colours is not None:
+                colours[block] = _interpolate(colours, mesh.faces[faces], *line).clip(0, 255) + 0.5
+            face_of[at - start : block.stop - start] = faces[row]
             at = block.stop
     return Cloud(points, colours, unit=mesh.unit), face_of
 
@@ -112,7 +137,7 @@ def _grid_rows(mesh: Mesh, faces: np.ndarray, spacing: float) -> tuple[np.ndarra
     heights = flat[:, :, 1].T
     bottom = np.ceil(np.minimum.reduce(heights))
     spans = np.where(np.abs(twice_area) > 1e-9, np.ceil(np.maximum.reduce(heights)) - bottom, 0)
-    face, row = _runs(spans.astype(np.int64))
+    face, row = runs(spans.astype(np.int64))
     a, b = a[face] / twice_area[face, None], b[face] / twice_area[face, None]
     rise = bottom[face] + row - flat[face, 0, 1]
     # Along a row each corner's weight is base + slope × (u − u of the first corner).
@@ -143,9 +168,3 @@ def _interpolate(
     result *= along[:, None]
     result += np.repeat(origin + a * first[:, :1] + b * first[:, 1:], counts, axis=0)
     return result
-
-
-def _runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For counts [2, 3], return the run [0, 0, 1, 1, 1] and the place in it [0, 1, 0, 1, 2]."""
-    run = np.repeat(np.arange(len(counts)), counts)
-    return run, np.arange(len(run)) - (np.cumsum(counts) - counts)[run]

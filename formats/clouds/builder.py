@@ -1,5 +1,6 @@
 """Gathering the blocks that a reader decodes into one cloud, without a second copy."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import numpy as np
 from ... import progress
 from ...errors import InputError
 from ...geometry.cloud import Cloud
+from ...geometry.filters import bounds
 from ...geometry.mesh import Mesh
+from ...geometry.polygons import triangulate
 
 MAX_POINTS = 1_000_000_000
 MAX_STATIONS = 65_535
@@ -19,16 +22,21 @@ Columns = Sequence[np.ndarray] | np.ndarray
 
 
 class CloudBuilder:
-    """Keeps the valid points of each block, with their colours and intensity as stored."""
+    """Keeps the valid points of each block, with their colours and intensity as stored.
 
-    def __init__(self, path: Path, capacity: int) -> None:
+    `scanned` says that the format holds points as a scanner saw them, never merged.
+    """
+
+    def __init__(self, path: Path, capacity: int, scanned: bool = False) -> None:
         check_count(path, capacity)
         self._path = path
+        self._scanned = scanned
         self._points = np.empty((capacity, 3))
         self._colours: np.ndarray | None = None
         self._intensity: np.ndarray | None = None
         self._scans: list[tuple[int, np.ndarray | None]] = []
         self._dropped: list[np.ndarray] = []
+        self._single = False  # Whether the file stores coordinates in single precision.
         self._count = 0
         self._seen = 0
 
@@ -45,10 +53,11 @@ class CloudBuilder:
     ) -> None:
         """Append a block. `xyz` and `rgb` are each three arrays (n,)."""
         size = len(xyz[0])
+        self._single = xyz[0].dtype.char == "f"
         points = self._points[self._count : self._count + size]
         for axis in range(3):
             points[:, axis] = xyz[axis]
-        if size and not (-MAX_COORDINATE < points.min() and points.max() < MAX_COORDINATE):
+        if size and not (points.min() > -MAX_COORDINATE and points.max() < MAX_COORDINATE):
             finite = (np.abs(points) < MAX_COORDINATE).all(axis=1)
             valid = finite if valid is None else valid & finite
         keep = slice(None)
@@ -78,33 +87,53 @@ class CloudBuilder:
 
     def finish(self, unit: float = 1.0) -> Cloud:
         count = self._count
+        if self._single and count > 1:
+            _warn_if_rounded(self._path, self._points[: count : count // 10_000 + 1])
         colours = None if self._colours is None else _as_bytes(self._colours[:count])
         intensity = None if self._intensity is None else _as_fractions(self._intensity[:count])
         return Cloud(self._points[:count], colours, intensity, *self._stations(), unit=unit)
 
-    def mesh(self, vertices: Cloud, faces: np.ndarray) -> Mesh:
-        """Return the finished `vertices` with those of the file's `faces` that have valid ones."""
-        if faces.size and not (faces.min() >= 0 and faces.max() < self._seen):
+    def mesh(
+        self, sizes: np.ndarray, corners: np.ndarray, unit: float = 1.0
+    ) -> tuple[Mesh, np.ndarray]:
+        """Finish as a mesh whose polygons have `sizes` of the `corners` each.
+
+        Also returns (m, 3), the place in `corners` of each triangle's corners.
+        """
+        if corners.size and not (corners.min() >= 0 and corners.max() < self._seen):
             raise InputError(f"{self._path}: a face uses a vertex that the file does not have")
+        cloud = self.finish(unit)
         if self._dropped:
             dropped = np.concatenate(self._dropped)
-            faces = faces[~np.isin(faces, dropped).any(axis=1)]
-            faces = faces - np.searchsorted(dropped, faces)
-        return Mesh(vertices.points, faces, vertices.colours, vertices.unit)
+            polygon = np.repeat(np.arange(len(sizes)), sizes)
+            broken = np.bincount(polygon[np.isin(corners, dropped)], minlength=len(sizes)) > 0
+            kept = np.flatnonzero(~broken[polygon])
+            corners = corners - np.searchsorted(dropped, corners)
+            places = kept[triangulate(cloud.points, sizes[~broken], corners[kept])]
+        else:
+            places = triangulate(cloud.points, sizes, corners)
+        return Mesh(cloud.points, corners[places], cloud.colours, unit), places
 
     def _stations(self) -> tuple[np.ndarray, np.ndarray | None]:
-        sizes = np.diff([*(start for start, _ in self._scans), self._count])
-        scans = [(size, at) for size, (_, at) in zip(sizes, self._scans, strict=True) if size]
-        # Beside scans that have a pose, one without is the scan that they were registered to.
-        if all(at is None for _, at in scans) or len(scans) > MAX_STATIONS:
-            return np.empty((0, 3)), None
-        stations = np.array([np.zeros(3) if at is None else at for _, at in scans])
-        index = np.repeat(np.arange(len(scans), dtype=np.uint16), [size for size, _ in scans])
-        unknown = [row for row, (_, at) in enumerate(scans) if at is None]
-        ends = np.cumsum([0, *(size for size, _ in scans)])
-        if any(not _near_origin(self._points[ends[row] : ends[row + 1]]) for row in unknown):
-            return np.delete(stations, unknown, axis=0), None
-        return stations, index
+        starts = [*(start for start, _ in self._scans), self._count]
+        scans = [
+            (self._points[start:stop], at)
+            for (start, at), stop in zip(self._scans, starts[1:], strict=True)
+            if stop > start
+        ]
+        unknown = [points for points, at in scans if at is None]
+        # One scan without a pose among others is the scan that they were registered to.
+        anchor = (
+            len(unknown) == 1 and (len(scans) > 1 or self._scanned) and _near_origin(unknown[0])
+        )
+        known = [np.zeros(3) if at is None else at for _, at in scans if anchor or at is not None]
+        stations = np.array(known, float).reshape(-1, 3)
+        if not (np.abs(stations) < MAX_COORDINATE).all():
+            return stations[:0], None
+        if not 0 < len(stations) == len(scans) <= MAX_STATIONS:
+            return stations, None
+        sizes = [len(points) for points, _ in scans]
+        return stations, np.repeat(np.arange(len(scans), dtype=np.uint16), sizes)
 
 
 def check_count(path: Path, count: int) -> None:
@@ -133,6 +162,18 @@ def record_blocks(path: Path, start: int, count: int, kind: np.dtype) -> Iterato
 
 def block_slices(count: int, size: int = BLOCK) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def _warn_if_rounded(path: Path, points: np.ndarray) -> None:
+    low, high = box = bounds(points)
+    step = float(np.spacing(np.float32(np.abs(box).max())))
+    if step > max(1e-4 * (high - low).max(), 1e-3):
+        logging.getLogger(__name__).warning(
+            "%s: single precision has rounded its coordinates to steps of %.2g; "
+            "export it again in double precision",
+            path,
+            step,
+        )
 
 
 def _near_origin(points: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...geometry.cloud import Cloud
-from .builder import CloudBuilder
+from .builder import CloudBuilder, Columns
 
 COLOUR_NAMES = (
     ("red", "green", "blue"),
@@ -45,10 +45,11 @@ class Fields:
     def names(self) -> list[str]:
         return [*self.xyz, *self.rgb, *([self.intensity] if self.intensity else [])]
 
-    def add(self, builder: CloudBuilder, block: Block) -> None:
+    def add(self, builder: CloudBuilder, block: Block, rgb: Columns | None = None) -> None:
+        """Add a block. `rgb` is its colour, where no three fields hold that."""
         builder.add(
             [block[name] for name in self.xyz],
-            [block[name] for name in self.rgb] or None,
+            [block[name] for name in self.rgb] or rgb,
             block[self.intensity] if self.intensity else None,
         )
 

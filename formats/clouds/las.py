@@ -1,7 +1,6 @@
 """LAS and LAZ, through laspy."""
 
 import re
-import struct
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,7 +11,8 @@ from laspy.vlrs.known import GeoKeyDirectoryVlr, WktCoordinateSystemVlr
 from ...errors import InputError
 from ...geometry.cloud import Cloud
 from ...geometry.filters import bounds
-from .builder import BLOCK, CloudBuilder, block_slices, check_count, check_room
+from .builder import BLOCK, CloudBuilder, block_slices, check_room
+from .las_checks import check_chunks, check_header
 
 _LAZ_BLOCK = 1_000_000  # Twenty of LAZ's usual chunks, which are decoded side by side.
 _UNIT_CODES = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937, 1025: 0.001, 1033: 0.01}  # EPSG.
@@ -21,12 +21,15 @@ _WKT_UNIT = re.compile(r'(?<![A-Z])(?:LENGTH)?UNIT\s*\[\s*"([^"]*)"\s*,\s*([\d.e
 
 
 def read(path: Path) -> Cloud:
-    _check_header(path)
+    check_header(path)
     try:
         with laspy.open(path, read_evlrs=False) as file:
             header = file.header
             compressed = header.are_points_compressed
-            if not compressed:
+            if compressed and header.point_count:
+                if check_chunks(path, header) > 10 * _LAZ_BLOCK:
+                    file.laz_backend = laspy.LazBackend.Lazrs  # Needs no room for a whole chunk.
+            else:
                 size = header.point_format.size
                 check_room(path, header.point_count, size, header.offset_to_point_data)
             file.read_evlrs()
@@ -48,6 +51,10 @@ def read(path: Path) -> Cloud:
                     )
     except (laspy.LaspyException, RuntimeError) as error:  # lazrs raises the latter.
         raise InputError(f"{path}: is cut off or damaged: {error}") from error
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported.
+            raise
+        raise InputError(f"{path}: is damaged: its points cannot be decoded") from error
     if done < header.point_count:
         raise InputError(f"{path}: is cut off: it has {done:,} of {header.point_count:,} points")
     return builder.finish(unit)
@@ -87,40 +94,6 @@ def write(path: Path, cloud: Cloud, properties: Mapping[str, np.ndarray]) -> Non
             for name, values in properties.items():
                 block[name] = values[rows]
             file.write_points(block)
-
-
-def _check_header(path: Path) -> None:
-    """laspy and lazrs trust these counts and offsets, and would loop or allocate by them."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        head = file.read(375)
-        if head[:4] != b"LASF":
-            raise InputError(f"{path}: is not a LAS file")
-        if len(head) < 227:
-            raise InputError(f"{path}: is cut off in its header")
-        start, records, point_format, _, count = struct.unpack_from("<IIBHI", head, 96)
-        whole = start <= size and records * 54 <= start
-        if head[25] >= 4 and len(head) == 375:
-            at, extended, count = struct.unpack_from("<QIQ", head, 235)
-            check_count(path, count)
-            for _ in range(extended):
-                if not (whole := whole and start <= at <= size - 60):
-                    break
-                file.seek(at + 20)
-                at += 60 + int.from_bytes(file.read(8), "little")
-                whole = at <= size
-        check_count(path, count)
-        if whole and point_format & 0x80 and count:
-            file.seek(start)
-            table = int.from_bytes(file.read(8), "little", signed=True)
-            if table == -1:  # A writer that could not seek puts the offset at the end.
-                file.seek(size - 8)
-                table = int.from_bytes(file.read(8), "little", signed=True)
-            if whole := start < table <= size - 8:
-                file.seek(table + 4)
-                whole = int.from_bytes(file.read(4), "little") * 20 <= size
-    if not whole:
-        raise InputError(f"{path}: is cut off or damaged: its header points past its end")
 
 
 def _unit(path: Path, header: laspy.LasHeader) -> float:

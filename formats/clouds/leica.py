@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ...geometry.cloud import Cloud
 from ..number_lines import NumberLines, count_lines
-from ..tables import Layout, open_text
+from ..tables import Layout, is_number, open_text
 from . import xyz
 from .builder import CloudBuilder, check_room
 
@@ -21,7 +21,7 @@ def read(path: Path) -> Cloud:
         if path.suffix.lower() == ".ptx":
             return _read_ptx(text)
         words = text.words()
-        if len(words) != 1 or not words[0].isdecimal() or text.next_layout().width == 1:
+        if len(words) != 1 or not words[0].isdecimal() or not _is_plain(text.next_layout()):
             return xyz.read(path)  # Many programs give a plain point list this suffix.
         return _read_pts(text, words)
 
@@ -32,10 +32,9 @@ def _read_pts(text: NumberLines, words: list[str]) -> Cloud:
         count = _count(text, words)
         check_room(text.path, count, _SHORTEST_ROW)
         if count:
-            layout = text.next_layout()
-            rgb, intensity = _further_columns(layout)
+            layout = _row_layout(text)
             for values in text.blocks(layout, range(layout.width), count):
-                _add(builder, values[:, :3], values, rgb, intensity)
+                _add(builder, values[:, :3], values[:, 3:])
         words = text.words()
         if len(words) >= 3:
             logging.getLogger(__name__).warning(
@@ -48,7 +47,7 @@ def _read_pts(text: NumberLines, words: list[str]) -> Cloud:
 
 
 def _read_ptx(text: NumberLines) -> Cloud:
-    builder = CloudBuilder(text.path, count_lines(text.path))
+    builder = CloudBuilder(text.path, count_lines(text.path), scanned=True)
     while words := text.words():
         columns, rows = _count(text, words), _count(text, text.words())
         check_room(text.path, columns * rows, _SHORTEST_ROW)
@@ -59,36 +58,33 @@ def _read_ptx(text: NumberLines) -> Cloud:
         builder.start_scan(position if position.any() else None)
         if not columns * rows:
             continue
-        layout = text.next_layout()
-        rgb, intensity = _further_columns(layout)
+        layout = _row_layout(text)
         for values in text.blocks(layout, range(layout.width), columns * rows):
             # A ray that met nothing is written as 0 0 0.
             values = values[(values[:, 0] != 0) | (values[:, 1] != 0) | (values[:, 2] != 0)]
-            _add(builder, values[:, :3] @ matrix[:3, :3] + matrix[3, :3], values, rgb, intensity)
+            _add(builder, values[:, :3] @ matrix[:3, :3] + matrix[3, :3], values[:, 3:])
     return builder.finish()
 
 
-def _add(
-    builder: CloudBuilder,
-    points: np.ndarray,
-    values: np.ndarray,
-    rgb: slice | None,
-    intensity: int | None,
-) -> None:
-    builder.add(
-        points.T,
-        values[:, rgb].T.clip(0, 255).astype(np.uint8) if rgb else None,
-        values[:, intensity] if intensity else None,
-    )
+def _add(builder: CloudBuilder, points: np.ndarray, further: np.ndarray) -> None:
+    """The further columns are intensity, colour, or both in that order."""
+    width = further.shape[1]
+    rgb = further[:, :3].T if width == 3 else further[:, 1:4].T
+    stored = rgb.astype(np.uint16)
+    coloured = width >= 3 and (stored == rgb).all() and stored.max(initial=0) > 1  # Not normals.
+    has_intensity = width not in (0, 3)
+    builder.add(points.T, stored if coloured else None, further[:, 0] if has_intensity else None)
 
 
-def _further_columns(layout: Layout) -> tuple[slice | None, int | None]:
-    """Return where colour and intensity stand."""
+def _is_plain(layout: Layout) -> bool:
+    return layout.width != 1 and all(map(is_number, layout.sample[0]))
+
+
+def _row_layout(text: NumberLines) -> Layout:
+    layout = text.next_layout()
     if layout.width < 3:
-        raise InputError(f"{layout.path}: is cut off: a row of x, y and z is missing")
-    if layout.width == 6:
-        return slice(3, 6), None
-    return slice(4, 7) if layout.width >= 7 else None, 3 if layout.width > 3 else None
+        raise InputError(f"{text.path}: is cut off: line {text.lines_read + 1} lacks x, y and z")
+    return layout
 
 
 def _count(text: NumberLines, words: list[str]) -> int:

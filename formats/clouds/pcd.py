@@ -36,22 +36,17 @@ def read(path: Path) -> Cloud:
                 text = NumberLines(path, io.TextIOWrapper(stream, "latin-1"), lines)
                 blocks = _text_blocks(text, kind, count, fields.names, packed)
             case ["binary_compressed"]:
-                blocks = _compressed_blocks(_decompress(path, stream, count * kind.itemsize), kind)
+                blocks = _compressed_blocks(_decompress(path, stream, count, kind.itemsize), kind)
             case _:
                 raise InputError(f"{path}: has an unknown kind of PCD data")
         builder = CloudBuilder(path, count)
         viewpoint = np.array(header.get("VIEWPOINT", [0, 0, 0])[:3], float).reshape(3)
         builder.start_scan(viewpoint if viewpoint.any() else None)
         for block in blocks:
+            rgb = None
             if packed and kind[packed].itemsize == 4:
-                bits = np.ascontiguousarray(block[packed]).view(np.uint8).reshape(-1, 4)
-                builder.add(
-                    [block[name] for name in fields.xyz],
-                    bits.T[2::-1],
-                    block[fields.intensity] if fields.intensity else None,
-                )
-            else:
-                fields.add(builder, block)
+                rgb = np.ascontiguousarray(block[packed]).view(np.uint8).reshape(-1, 4).T[2::-1]
+            fields.add(builder, block, rgb)
     return builder.finish()
 
 
@@ -115,9 +110,10 @@ def _text_blocks(
         yield block
 
 
-def _decompress(path: Path, stream: io.BufferedReader, size: int) -> bytes:
+def _decompress(path: Path, stream: io.BufferedReader, count: int, bytes_each: int) -> bytes:
     import lzf
 
+    size = count * bytes_each
     if not size:
         return b""
     packed, unpacked = struct.unpack("<II", stream.read(8).ljust(8, b"\xff"))
@@ -126,7 +122,7 @@ def _decompress(path: Path, stream: io.BufferedReader, size: int) -> bytes:
     possible = unpacked == size <= packed * _LZF_BEST_RATIO
     data = lzf.decompress(stream.read(packed), size) if possible else None
     if data is None or len(data) != size:
-        raise InputError(f"{path}: does not hold the points that its header claims")
+        raise InputError(f"{path}: does not hold the {count:,} points that its header claims")
     return data
 
 

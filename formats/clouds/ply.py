@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...geometry.cloud import METRES_PER_UNIT, Cloud
-from ...geometry.mesh import Mesh, triangulate
+from ...geometry.mesh import Mesh
 from ..number_lines import NumberLines
 from ..tables import Layout
 from .builder import BLOCK, CloudBuilder, block_slices, check_room, record_blocks
@@ -187,11 +187,10 @@ def read(path: Path) -> Cloud | Mesh:
                 for block in file.blocks(element, fields.names):
                     fields.add(builder, block)
             elif element.name == "face" and element.count:
-                faces = triangulate(*file.polygons(element))
+                faces = file.polygons(element)
             else:
                 file.polygons(element)
-    cloud = builder.finish(file.unit)
-    return cloud if faces is None else builder.mesh(cloud, faces)
+    return builder.finish(file.unit) if faces is None else builder.mesh(*faces, file.unit)[0]
 
 
 def read_properties(path: Path, names: Sequence[str]) -> dict[str, np.ndarray]:

@@ -29,7 +29,7 @@ def read(path: Path) -> Mesh:
     first, faces = _merge(corners)
     builder = CloudBuilder(path, len(first))
     builder.add(corners[first].T)
-    return builder.mesh(builder.finish(), faces.reshape(-1, 3))
+    return builder.mesh(np.full(len(faces) // 3, 3), faces)[0]
 
 
 def _text_corners(path: Path) -> np.ndarray:

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from ...geometry.cloud import METRES_PER_UNIT, Cloud
+from ...geometry.cloud import Cloud
 from ..number_lines import NumberLines, count_lines
-from ..tables import Layout, find_layout, is_number, open_text
+from ..tables import TITLE_UNITS, Layout, find_layout, is_number, open_text
 from .builder import CloudBuilder, block_slices
 from .fields import COLOUR_NAMES, INTENSITY_NAMES, named_columns
 
 _ID_NAMES = ("id", "point", "point id", "pt", "no", "nr", "number", "index", "name", "p")
-_SIGNATURES = {"ply": "PLY", "solid": "STL", "ISO-10303-21;": "IFC", "VERSION": "PCD"}
+_SIGNATURES = {"ply": "PLY", "solid": "STL", "ISO-10303-21;": "IFC", "FIELDS": "PCD", "v": "OBJ"}
 
 
 def read(path: Path) -> Cloud:
@@ -21,9 +21,9 @@ def read(path: Path) -> Cloud:
     with open_text(path) as file:
         text = NumberLines(path, file)
         top = [(text.line() or "").split() for _ in range(layout.skip)]
-        for words in top[:2]:
+        for words in (*top, *layout.sample[:1]):
             if words and words[0] in _SIGNATURES:
-                raise InputError(f"{path}: is a {_SIGNATURES[words[0]]} file under another suffix")
+                raise InputError(f"{path}: is {_SIGNATURES[words[0]]} under another suffix")
         if not layout.numeric:
             if None in layout.axes() or text.words():
                 raise InputError(f"{path}: holds no rows of x, y and z")
@@ -49,7 +49,8 @@ def write(path: Path, cloud: Cloud, properties: Mapping[str, np.ndarray]) -> Non
     """Write a line of titles, unless an XYZ file holds only coordinates in metres."""
     columns = named_columns(cloud, properties)
     separator = "," if path.suffix.lower() == ".csv" else " "
-    unit = next((f"_{n}" for n, size in METRES_PER_UNIT.items() if size == cloud.unit != 1), "")
+    names = (name for name, size in TITLE_UNITS.items() if abs(size / cloud.unit - 1) < 1e-7)
+    unit = "" if cloud.unit == 1 else "_" + next(names, "")
     titles = [name + unit if name in ("x", "y", "z") else name for name in columns]
     formats = ["%.7g" if values.dtype.kind == "f" else "%d" for values in columns.values()]
     row = separator.join(["%.6f"] * 3 + formats[3:]) + "\n"
@@ -73,9 +74,8 @@ def _coordinates(layout: Layout) -> tuple[list[int], bool]:
                     "give each column one title without spaces"
                 )
             return titled, False
-        if len(layout.header) < layout.width and layout.numeric[-1] >= len(layout.header):
-            if _has_ids(layout):  # R writes no title above its row names.
-                return [column + 1 for column in titled], False
+        if layout.numeric[-1] == len(layout.header) and _has_ids(layout):
+            return [column + 1 for column in titled], False  # R puts no title above row names.
         return titled, True
     if layout.column("lat", "latitude") is not None:
         raise InputError(f"{path}: holds latitude and longitude; export it in a projected system")
@@ -85,7 +85,8 @@ def _coordinates(layout: Layout) -> tuple[list[int], bool]:
     columns = columns[:3]
     if len(columns) < 3 or columns[2] - columns[0] != 2:
         raise InputError(f"{path}: line {layout.skip + 1}: has no three numbers for x, y and z")
-    if any(axis not in (None, column) for axis, column in zip(axes, columns, strict=True)):
+    pairs = zip(axes, columns, strict=True)
+    if len(titled) > 1 and any(axis not in (None, column) for axis, column in pairs):
         raise InputError(f"{path}: cannot tell the coordinates apart; title them x, y and z")
     return columns, False
 

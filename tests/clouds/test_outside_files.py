@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+
 from asbuilt import jobs
 from asbuilt.formats.clouds import read_cloud
 
