@@ -9,7 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from ..errors import InputError
-from .tables import SUMMARY_ROW, Layout
+from .table_layout import SUMMARY_ROW, Layout
 
 _BLOCK_CHARACTERS = 1 << 20
 _LONGEST_LINE = 1 << 16

@@ -1,5 +1,7 @@
 """Choosing points. Filters return masks or indices, so the way back to the points stays."""
 
+from typing import Any
+
 import numpy as np
 
 _BLOCK = 1 << 15
@@ -59,7 +61,8 @@ def radius_inliers(points: np.ndarray, radius: float, neighbours: int) -> np.nda
     from scipy.spatial import KDTree
 
     tree = KDTree(points, balanced_tree=False)
-    distance, _ = tree.query(points, [neighbours + 1], distance_upper_bound=radius, workers=-1)
+    rank: Any = [neighbours + 1]  # A list asks for that neighbour alone.
+    distance, _ = tree.query(points, rank, distance_upper_bound=radius, workers=-1)
     return np.isfinite(distance).ravel()
 
 

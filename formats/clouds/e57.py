@@ -220,7 +220,7 @@ def _write_scan(
         pose.set("rotation", group(w=1.0, x=0.0, y=0.0, z=0.0))
         pose.set("translation", group(**dict(zip("xyz", origin.tolist(), strict=True))))
         scan.set("pose", pose)
-    columns = dict(zip(_CARTESIAN, cloud.points.T, strict=True))
+    columns: dict[str, np.ndarray] = dict(zip(_CARTESIAN, cloud.points.T, strict=True))
     if cloud.colours is not None:
         columns |= zip(_COLOURS, cloud.colours.T, strict=True)
         ends = {"Minimum": 0, "Maximum": 255}

@@ -23,7 +23,7 @@ _WKT_UNIT = re.compile(r'(?<![A-Z])(?:LENGTH)?UNIT\s*\[\s*"([^"]*)"\s*,\s*([\d.e
 def read(path: Path) -> Cloud:
     check_header(path)
     try:
-        with laspy.open(path, read_evlrs=False) as file:
+        with path.open("rb") as stream, laspy.LasReader(stream, read_evlrs=False) as file:
             header = file.header
             compressed = header.are_points_compressed
             if compressed and header.point_count:

@@ -8,7 +8,8 @@ import numpy as np
 from ...errors import InputError
 from ...geometry.cloud import Cloud
 from ..number_lines import NumberLines, count_lines
-from ..tables import Layout, is_number, open_text
+from ..table_layout import Layout, is_number
+from ..tables import open_text
 from . import xyz
 from .builder import CloudBuilder, check_room
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ...geometry.cloud import Cloud
 from ..number_lines import NumberLines
-from ..tables import Layout
+from ..table_layout import Layout
 from .builder import CloudBuilder, block_slices, check_room, record_blocks
 from .fields import Block, Fields
 

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...geometry.cloud import METRES_PER_UNIT, Cloud
 from ...geometry.mesh import Mesh
 from ..number_lines import NumberLines
-from ..tables import Layout
+from ..table_layout import Layout
 from .builder import BLOCK, CloudBuilder, block_slices, check_room, record_blocks
 from .fields import Block, Fields, named_columns
 

@@ -8,7 +8,8 @@ import numpy as np
 from ...errors import InputError
 from ...geometry.cloud import Cloud
 from ..number_lines import NumberLines, count_lines
-from ..tables import TITLE_UNITS, Layout, find_layout, is_number, open_text
+from ..table_layout import TITLE_UNITS, Layout, is_number
+from ..tables import find_layout, open_text
 from .builder import CloudBuilder, block_slices
 from .fields import COLOUR_NAMES, INTENSITY_NAMES, named_columns
 
