@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..assets import ASSETS
+from ..errors import InputError
 
 STANDARDS = (("HEA", "HEB", "HEM", "IPE", "UPN"), ("UB", "UC"), ("W",))
 SERIES = tuple(series for standard in STANDARDS for series in standard)
@@ -147,6 +148,14 @@ def profiles_of(series: Iterable[str]) -> list[Section]:
     """Return the table's profiles of some series, in its order."""
     wanted = set(series)
     return [section for section in catalogue().values() if section.series in wanted]
+
+
+def known_series(names: Iterable[str]) -> list[str]:
+    """Return series as a user gave them, in the table's spelling; "all" stands for every one."""
+    wanted = {name.strip().upper() for name in names}
+    if wanted - {*SERIES, "ALL"}:
+        raise InputError(f"--series must be all, or some of {', '.join(SERIES)}")
+    return [series for series in SERIES if wanted & {series, "ALL"}]
 
 
 def standard_of(series: str | None) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .members import Member
-from .sections import SERIES, Section, catalogue, profiles_of
+from .sections import Section, catalogue, profiles_of
 
 WINDOW = 1.024  # Metres across a section image: a millimetre a pixel at 1024 px.
 MARGIN = 0.004  # By which a section's mask exceeds its outline, so that it covers noisy points.
@@ -43,7 +43,7 @@ def class_names(series: list[str] | None = None) -> list[str]:
     if series is None:
         sections = [s for s in profiles_of(("HEA", "HEB", "IPE")) if 100 <= int(s.name[3:]) <= 500]
     else:
-        sections = profiles_of(SERIES if series == ["ALL"] else series)
+        sections = profiles_of(series)
     return [section.name + suffix for section in sections for suffix in ("", TURNED)]
 
 

@@ -45,9 +45,11 @@ def scan(
 
     Mixed pixels have instance 0.
     """
-    if not scanner.step_deg > 0 or len(stations) * 360 * 150 / scanner.step_deg**2 > _MAX_RAYS:
-        raise InputError(f"an angular step of {scanner.step_deg}° needs over {_MAX_RAYS:,.0f} rays")
     caster = RayCaster(parts)
+    views = [_field_of_view(caster.vertices, station) for station in stations]
+    area = sum(np.ptp(view, axis=1).prod() for view in views)
+    if not area < _MAX_RAYS * np.radians(max(scanner.step_deg, 0)) ** 2:
+        raise InputError(f"an angular step of {scanner.step_deg}° needs over {_MAX_RAYS:,.0f} rays")
     instances = np.array([part.instance for part in parts], np.int32)
     albedo = np.array([np.mean(part.material.colour) for part in parts], np.float32)
     shifts = rng.normal(size=(len(stations), 3))
@@ -56,7 +58,7 @@ def scan(
         shifts *= scanner.misregistration_mm / 1000 / np.sqrt(2 * shifts.var(axis=0, ddof=1).sum())
     columns = []
     for number, station in enumerate(progress.track(stations, "Scanning", len(stations))):
-        rays, ranges, part, facing, behind = _sweep(caster, station, scanner, rng)
+        rays, ranges, part, facing, behind = _sweep(caster, station, views[number], scanner, rng)
         edges = np.flatnonzero(np.isfinite(behind))
         mixed = rng.permutation(edges)[: round(len(ranges) * scanner.mixed_percent / 100)]
         ranges[mixed] += rng.random(len(mixed)) * (behind[mixed] - ranges[mixed])
@@ -70,14 +72,30 @@ def scan(
     return Cloud(points, None, intensity, stations + shifts, seen_from), labels
 
 
+def _field_of_view(vertices: np.ndarray, station: np.ndarray) -> np.ndarray:
+    """Return (2, 2) radians: the ranges of azimuth and elevation that hold the vertices' box."""
+    low, high = vertices.min(axis=0) - station, vertices.max(axis=0) - station
+    corners = np.array([complex(x, y) for x in (low[0], high[0]) for y in (low[1], high[1])])
+    nearest, farthest = np.hypot(*np.clip(0, low[:2], high[:2])), np.abs(corners).max()
+    around = np.angle(corners.mean()) + np.angle(corners * corners.mean().conjugate())
+    up = np.arctan2([[low[2]], [high[2]]], [nearest, farthest]).clip(np.radians(_LOWEST_DEG))
+    azimuths = (around.min(), around.max()) if nearest else (0, 2 * np.pi)
+    return np.array([azimuths, (up.min(), up.max())])
+
+
 def _sweep(
-    caster: RayCaster, station: np.ndarray, scanner: Scanner, rng: np.random.Generator
+    caster: RayCaster,
+    station: np.ndarray,
+    view: np.ndarray,
+    scanner: Scanner,
+    rng: np.random.Generator,
 ) -> list[np.ndarray]:
     """Return, for each ray that hits: its direction, range, part, cosine of incidence, and the
     range of a neighbour across an edge, which is infinite where there is no edge."""
     step = np.radians(scanner.step_deg)
-    up = np.arange(np.radians(_LOWEST_DEG) + rng.random() * step, np.pi / 2, step, dtype=np.float32)
-    around = (np.arange(0, 2 * np.pi, step) + rng.uniform(0, 2 * np.pi)).astype(np.float32)
+    around, up = (
+        np.arange(low - rng.random() * step, high, step).astype(np.float32) for low, high in view
+    )
     found = []
     for angles in np.array_split(around, max(1, len(around) * len(up) // _RAYS_AT_ONCE)):
         x, y = np.outer(np.cos(angles), np.cos(up)), np.outer(np.sin(angles), np.cos(up))

@@ -1,0 +1,1 @@
+"""Measuring erected steel: finding each member, fitting its outline, and judging it."""

@@ -1,0 +1,114 @@
+"""Which profile a section's points show. Points are (n, 2) metres, about the section's middle."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...geometry.sections import Section, same_shape
+from .faces import Faces, correlate, faces_of, raster
+from .fit import ROLLING, Fit, Line, Slabs, refine
+
+_MOST_POINTS = 1200
+# Neighbouring points share their errors, so no section counts as more independent points than this.
+_EVIDENCE = 150
+_RIGID = Line(rigid=True)
+
+
+def even_sample(xy: np.ndarray, slab: np.ndarray) -> np.ndarray:
+    """Return some of the points, so that no crowded face and no connection outweighs the rest."""
+    if not len(xy):
+        return xy
+    cells = np.floor(xy / 0.02).astype(int) + 512
+    keys = (slab.astype(int) << 20) + (cells[:, 0] << 10) + cells[:, 1]
+    _, cell_of, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    weights = 1 / np.maximum(counts, max(np.median(counts), 2))[cell_of]
+    totals = np.bincount(slab, weights)
+    weights *= np.minimum(1, np.median(totals[totals > 0]) / totals[slab]) ** 2
+    weights /= weights.max()
+    chance = weights * min(2, _MOST_POINTS / weights.sum())
+    return xy[np.random.default_rng(0).random(len(xy)) < chance]
+
+
+def in_every_turn(sections: Sequence[Section]) -> list[Faces]:
+    return [
+        faces_of(section, quarters) for section in sections for quarters in range(section.turns)
+    ]
+
+
+def nearest_in_size(size: np.ndarray, choices: Sequence[Faces], count: int) -> list[Faces]:
+    """Return the `count` choices whose width and depth are nearest to (2,) `size`."""
+    gaps = np.linalg.norm(np.array([faces.size for faces in choices]) - size, axis=1)
+    return [choices[index] for index in np.argsort(gaps, kind="stable")[:count]]
+
+
+def shortlist(xy: np.ndarray, choices: Sequence[Faces], count: int, reach: float) -> list[Faces]:
+    """Return the choices that cover most of the points with least outline."""
+    extent = np.ptp(np.percentile(xy, (1, 99), axis=0), axis=0)
+    cell = max(0.003, extent.max() / 120)
+    cell = round(cell, 3)
+    image = raster(xy, int(np.abs(xy).max() / cell) + 1, cell) / len(xy)
+    possible = [faces for faces in choices if (faces.size < 2 * extent + 0.05).all()]
+    scores = [
+        correlate(image, faces, cell, int(reach / cell)).max()
+        - 0.12 * faces.size.sum() / extent.sum()
+        for faces in possible
+    ]
+    return [possible[index] for index in np.argsort(scores)[::-1][:count]]
+
+
+def rank(xy: np.ndarray, choices: Sequence[Faces], reach: float) -> list[tuple[float, Fit]]:
+    """Return each choice's score and fit, best first. Scores are natural logarithms of odds.
+
+    The first two also try each thin wall's other side, and those fits are ranked as well.
+    """
+    cell, half = 0.002, float(np.abs(xy).max())
+    slabs = Slabs.of(xy, np.zeros(len(xy)), 1, len(xy), max(2 * half, 0.2) ** 2)
+    image, shifts = raster(xy, int(half / cell) + 1, cell), int(reach / cell)
+
+    def settle(fit: Fit, blurs: list[float]) -> tuple[float, Fit]:
+        fit = refine(fit, slabs, blurs)
+        oddness = np.square(fit.growth / ROLLING).sum() / 2
+        return min(len(xy), _EVIDENCE) * fit.likelihood - oddness, fit
+
+    def place(faces: Faces) -> Fit:
+        scores = correlate(image, faces, cell, shifts)
+        row, column = np.unravel_index(scores.argmax(), scores.shape)
+        return Fit(faces, _RIGID, np.array([[column - shifts], [row - shifts], [0]]) * cell)
+
+    ranked = sorted(
+        (settle(place(faces), [0.003, 0, 0, 0]) for faces in dict.fromkeys(choices)), key=_worse
+    )
+    close = [fit for score, fit in ranked[:2] if score > ranked[0][0] - 0.4 * _EVIDENCE]
+    ranked += [settle(fit.shifted(wall), [0] * 4) for fit in close for wall in _doubtful_walls(fit)]
+    ranked.sort(key=_worse)
+    # Close rivals are compared only once they have converged.
+    rivals = sum(score > ranked[0][0] - 0.15 * _EVIDENCE for score, _ in ranked[:5])
+    if rivals > 1:
+        ranked[:rivals] = [settle(replace(fit), [0] * 5) for _, fit in ranked[:rivals]]
+    return sorted(ranked, key=_worse)
+
+
+def lead(ranked: Sequence[tuple[float, Fit]]) -> float:
+    """Return by how much the first profile beats every other shape."""
+    best = ranked[0][1].faces.section
+    others = (score for score, fit in ranked if not same_shape(fit.faces.section, best))
+    return ranked[0][0] - next(others, -np.inf)
+
+
+def _worse(entry: tuple[float, Fit]) -> float:
+    return -entry[0]
+
+
+def _doubtful_walls(fit: Fit) -> list[np.ndarray]:
+    """Return the shifts worth trying: across walls that were not clearly seen from both sides."""
+    assert fit.counts is not None
+    faces, doubtful = fit.faces, []
+    for wall in fit.faces.walls:
+        thickness = np.linalg.norm(wall)
+        facing = faces.normals @ (wall / thickness)
+        behind = fit.counts[0, (facing < -0.99) & (faces.lengths > 3 * thickness)].sum()
+        ahead = fit.counts[0, (facing > 0.99) & (faces.lengths > 3 * thickness)].sum()
+        if behind < 0.2 * ahead or thickness < 3 * fit.noise:
+            doubtful.append(wall)
+    return doubtful
