@@ -3,6 +3,8 @@
 import bpy
 
 _FIVE = bpy.app.version >= (5, 0)
+DEPTH_PASS = "Depth.Z"
+INDEX_PASS = "Object Index.X" if _FIVE else "IndexOB.X"
 
 
 def node_tree(owner: bpy.types.ID) -> bpy.types.NodeTree:
@@ -22,5 +24,7 @@ def use_multilayer_exr(settings: bpy.types.ImageFormatSettings) -> None:
     settings.exr_codec = "NONE"
 
 
-DEPTH_PASS = "Depth.Z"
-INDEX_PASS = "Object Index.X" if _FIVE else "IndexOB.X"
+def use_png(settings: bpy.types.ImageFormatSettings) -> None:
+    if _FIVE:
+        settings.media_type = "IMAGE"
+    settings.file_format, settings.color_mode, settings.color_depth = "PNG", "RGB", "8"

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-_ARRAY = "$npy"
+_ARRAY, _PATH = "$npy", "$path"
 
 
 def encode(message: Any, folder: Path) -> str:
@@ -25,7 +25,7 @@ def encode(message: Any, folder: Path) -> str:
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, Path):
-            return str(value)
+            return {_PATH: str(value)}
         if dataclasses.is_dataclass(value):
             return vars(value)
         raise TypeError(f"a message cannot hold a {type(value).__name__}")
@@ -37,6 +37,8 @@ def decode(line: str, folder: Path) -> Any:
     """Return the message in `line`. Its arrays are loaded from `folder` and their files removed."""
 
     def restore(fields: dict[str, Any]) -> Any:
+        if _PATH in fields:
+            return Path(fields[_PATH])
         if _ARRAY not in fields:
             return fields
         path = folder / Path(fields[_ARRAY]).name

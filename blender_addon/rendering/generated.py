@@ -28,7 +28,10 @@ def render_scene(
     stage.cycles.use_light_tree = False  # It only pays with many lights.
     stage.cycles.caustics_reflective = stage.cycles.caustics_refractive = False
     _add_parts(scene)
-    add_light(scene.suns, scene.ambient)
+    for sun in scene.suns:
+        add_sun(sun)
+    stage.world = bpy.data.worlds.new("Sky")
+    compat.node_tree(stage.world).nodes["Background"].inputs[0].default_value = (*scene.ambient, 1)
     stage.camera = link(bpy.data.cameras.new("Camera"))
     renders = []
     for camera in cameras:
@@ -40,16 +43,14 @@ def render_scene(
     return renders
 
 
-def add_light(suns: list[Sun], ambient: tuple[float, float, float]) -> None:
-    """Give the scene these suns and a uniform sky."""
-    world = bpy.context.scene.world = bpy.data.worlds.new("Sky")
-    compat.node_tree(world).nodes["Background"].inputs["Color"].default_value = (*ambient, 1.0)
-    for sun in suns:
-        light = bpy.data.lights.new("Sun", "SUN")
-        peak = max(*sun.colour, 1e-9)
-        light.color = [channel / peak for channel in sun.colour]
-        light.energy, light.angle = np.pi * peak, sun.softness
-        link(light).rotation_euler = mathutils.Vector(sun.direction).to_track_quat("Z").to_euler()
+def add_sun(sun: Sun) -> bpy.types.Object:
+    light = bpy.data.lights.new("Sun", "SUN")
+    peak = max(*sun.colour, 1e-9)
+    light.color = [channel / peak for channel in sun.colour]
+    light.energy, light.angle = np.pi * peak, sun.softness
+    lamp = link(light)
+    lamp.rotation_euler = mathutils.Vector(sun.direction).to_track_quat("Z").to_euler()
+    return lamp
 
 
 def link(data: bpy.types.ID) -> bpy.types.Object:

@@ -38,11 +38,12 @@ def configure(scene: bpy.types.Scene, samples: int, seed: int) -> None:
     render.engine = "CYCLES"
     cycles.device = "CPU" if choose_device() == "CPU" else "GPU"
     cycles.samples, cycles.seed = samples, seed % 2**31
+    cycles.use_sample_subset = False
     cycles.use_denoising = cycles.use_adaptive_sampling = False
     render.resolution_percentage = 100
     render.pixel_aspect_x = render.pixel_aspect_y = 1
     render.use_border = render.use_motion_blur = render.use_multiview = False
-    render.use_compositing = render.use_sequencer = False
+    render.use_compositing = render.use_sequencer = render.use_stamp = False
     render.use_persistent_data = True
     compat.use_multilayer_exr(render.image_settings)
     for layer in scene.view_layers:
@@ -65,6 +66,12 @@ def render(scene: bpy.types.Scene, width: int, height: int, folder: Path) -> Ren
         light *= (hit / passes["Combined.A"].clip(1e-6))[..., None]
     part = passes[compat.INDEX_PASS].astype(np.int32) - 1
     return Render(light, part, np.where(hit, depth, np.float32(np.inf)))
+
+
+def save_picture(scene: bpy.types.Scene, path: Path) -> None:
+    """Write the last render as a PNG, through the scene's view transform."""
+    compat.use_png(scene.render.image_settings)
+    bpy.data.images["Render Result"].save_render(str(path), scene=scene)
 
 
 def _read_passes(path: Path, width: int, height: int) -> dict[str, np.ndarray]:

@@ -13,7 +13,7 @@ from ...formats import exchange
 from ...formats.results import Json
 from ...geometry.camera import Camera
 from ...synth.scene import Material, Part, Render, Scene, Sun
-from . import generated, passes
+from . import generated, labelled, passes
 
 
 def serve(prefix: str) -> None:
@@ -43,4 +43,22 @@ def _render(scene: Json, cameras: list[Json], samples: int, seed: int) -> list[R
     return generated.render_scene(built, views, samples, seed, _folder())
 
 
-_REQUESTS: dict[str, Any] = {"device": passes.choose_device, "render": _render}
+def _render_view(camera: Json, sun: Json | None, samples: int, seed: int) -> Json:
+    view, lamp = Camera.from_json(camera), Sun(**sun) if sun else None
+    return labelled.render_view(view, lamp, samples, seed, _folder())
+
+
+def _save_results(results: list[Json], path: Path, home: Path) -> None:
+    from .showcase import save_showcase  # It needs the whole extension, which rendering does not.
+
+    save_showcase(results, path, home)
+
+
+_REQUESTS: dict[str, Any] = {
+    "device": passes.choose_device,
+    "render": _render,
+    # These leave a file open, so the caller closes this Blender afterwards.
+    "open_scene": labelled.open_scene,
+    "render_view": _render_view,
+    "save_results": _save_results,
+}

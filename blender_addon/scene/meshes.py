@@ -35,6 +35,9 @@ def fill(
         if not smooth:
             mesh.shade_flat()
     mesh.update(calc_edges=faces is not None and faces.shape[1] > 2)
+    for name in (".select_vert", ".select_edge", ".select_poly"):  # New elements come selected.
+        if name in mesh.attributes:
+            mesh.attributes.remove(mesh.attributes[name])
     return mesh
 
 
@@ -69,3 +72,41 @@ def triangles(mesh: bpy.types.Mesh) -> tuple[np.ndarray, np.ndarray]:
     faces = np.empty(len(mesh.loop_triangles), np.int32)
     mesh.loop_triangle_polygons.foreach_get("value", faces)
     return corners.reshape(-1, 3), faces
+
+
+def positions(mesh: bpy.types.Mesh) -> np.ndarray:
+    """Return the (n, 3) float32 vertices."""
+    return read(mesh, "position")
+
+
+def face_centres(mesh: bpy.types.Mesh) -> np.ndarray:
+    """Return the (m, 3) float32 centres of the faces."""
+    centres = np.empty(len(mesh.polygons) * 3, np.float32)
+    mesh.polygons.foreach_get("center", centres)
+    return centres.reshape(-1, 3)
+
+
+def select(mesh: bpy.types.Mesh, chosen: np.ndarray, faces: bool) -> None:
+    """Select just the vertices, or the faces, that an (n,) mask picks."""
+    if faces:
+        write(mesh, ".select_poly", chosen, "FACE")
+        inside = chosen.repeat(face_sizes(mesh))
+        edges, chosen = np.zeros(len(mesh.edges), bool), np.zeros(len(mesh.vertices), bool)
+        edges[read(mesh, ".corner_edge")[inside]] = True
+        chosen[read(mesh, ".corner_vert")[inside]] = True
+        write(mesh, ".select_edge", edges, "EDGE")
+    write(mesh, ".select_vert", chosen)
+
+
+def face_sizes(mesh: bpy.types.Mesh) -> np.ndarray:
+    """Return the (m,) number of corners of each face."""
+    starts = np.empty(len(mesh.polygons), np.int32)
+    mesh.polygons.foreach_get("loop_start", starts)
+    return np.diff(starts, append=len(mesh.loops))
+
+
+def edges(mesh: bpy.types.Mesh) -> np.ndarray:
+    """Return the (m, 2) vertex rows of a mesh's edges."""
+    ends = np.empty(len(mesh.edges) * 2, np.int32)
+    mesh.edges.foreach_get("vertices", ends)
+    return ends.reshape(-1, 2)

@@ -1,0 +1,1 @@
+"""Finding, installing and running the engine: the `asbuilt` command, in a child process."""

@@ -1,0 +1,43 @@
+"""What the extension has to say, as plain sentences."""
+
+import re
+from collections.abc import Generator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ..errors import InputError
+
+
+@dataclass
+class Notice:
+    """The last message, which the panel shows."""
+
+    text: str = ""
+    failed: bool = False
+
+
+notice = Notice()
+
+
+def sentence(error: Exception) -> str:
+    """Return an error in the words of the panels, with a file's name in place of its path."""
+    text = " ".join(str(error).splitlines()).rstrip(".")
+    if extra := re.search(r'needs the "(\w+)" extra', text):
+        tick = "tick With Training and " if extra[1] == "train" else ""
+        text = f"the engine lacks a part for this: {tick}install it again in the preferences"
+    text = text.replace("--units", "the Unit setting").replace("--gsd", "the GSD setting")
+    text = re.sub(r"(?<=\s)--([a-z][a-z-]+)", lambda flag: flag[1].replace("-", " ").title(), text)
+    if file := re.match(r"(?:[A-Za-z]:)?[^:]*[/\\]([^:/\\]+: .*)", text):
+        return f"{file[1]}."
+    is_name = re.match(r"\S*[.:_\d]", text)
+    return f"{text if is_name else text[:1].upper() + text[1:]}."
+
+
+@contextmanager
+def noticing() -> Generator[None]:
+    """Show bad input in the panel, where no operator is there to report it."""
+    try:
+        yield
+        notice.text = "" if notice.failed else notice.text
+    except InputError as error:
+        notice.text, notice.failed = sentence(error), True

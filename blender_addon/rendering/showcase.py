@@ -1,0 +1,42 @@
+"""A .blend of results that shows them on opening, even where the extension is not installed."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ...formats.results import Json
+from .. import properties
+from ..scene import objects, origin, results, scans, viewport
+
+_GAP_M = 1.0
+
+
+def save_showcase(loaded: list[Json], path: Path, home: Path) -> None:
+    """Save what `jobs.blender.results.load` gave for each folder, side by side.
+
+    home: the folder that the file will be moved to. Paths inside it are stored as relative ones.
+    """
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    properties.register()
+    shown, edge = [], 0.0
+    for result in loaded:
+        before = set(bpy.context.scene.objects)
+        own = results.apply(result, [])
+        roots = [target for target in set(bpy.context.scene.objects) - before if not target.parent]
+        points = np.concatenate([scans.bulk(scan) for scan in own])
+        offset = np.array([edge, 0, 0]) - points.min(axis=0)
+        for root in roots:
+            origin.settle(root, objects.shift(offset) @ objects.pose(root))
+        edge += np.ptp(points[:, 0]) + _GAP_M
+        shown += own
+    for target in bpy.context.scene.objects:
+        for name in ("source", "results"):
+            if (stored := Path(getattr(target.asbuilt, name))).is_relative_to(home):
+                setattr(target.asbuilt, name, f"//{stored.relative_to(home).as_posix()}")
+    scans.present(shown[0], np.array([0.3, 1, -0.3]))
+    for area in viewport.areas():  # Solid shading shows the colours of points only with our help.
+        area.spaces.active.shading.type = "MATERIAL"
+    bpy.context.scene.view_settings.view_transform = "Standard"
+    bpy.context.preferences.filepaths.save_version = 0
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True, relative_remap=False)

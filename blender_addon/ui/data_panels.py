@@ -1,0 +1,101 @@
+"""Cameras, sections, datasets and training."""
+
+from collections import Counter
+from pathlib import Path
+
+import bpy
+
+from ..engine.health import engine_health
+from ..operators.learning import has_size
+from ..scene import labelling, objects, previews
+from . import widgets
+from .widgets import Layout, Sidebar, fields
+
+
+class _Closed(Sidebar):
+    bl_options = {"DEFAULT_CLOSED"}
+
+
+class CamerasPanel(_Closed):
+    bl_idname, bl_label = "ASBUILT_PT_cameras", "Cameras"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return objects.current("CLOUD") is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, active = self.layout, context.view_layer.objects.active
+        fields(layout, context.scene.asbuilt, "view", "lens", "colour", "gsd")
+        if context.scene.asbuilt.view in ("scanner", "levelled"):
+            layout.operator("asbuilt.add_station", icon="ADD")
+        widgets.main_button(layout, "asbuilt.place_cameras", icon="OUTLINER_OB_CAMERA")
+        if active and active.asbuilt.kind == "CAMERA":
+            layout.row().prop(active.asbuilt, "pixels", text="Pixels")
+        row = layout.row(align=True)
+        row.operator("asbuilt.preview_view")
+        row.operator("asbuilt.look_through")
+        widgets.picture(layout, previews.VIEW)
+        layout.operator("asbuilt.render_views", icon="RENDER_STILL")
+
+
+class SectionsPanel(_Closed):
+    bl_idname, bl_label = "ASBUILT_PT_sections", "Sections"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return objects.current("MODEL") is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        fields(self.layout, context.scene.asbuilt, "sections")
+        widgets.main_button(self.layout, "asbuilt.place_sections", icon="MESH_PLANE")
+        self.layout.operator("asbuilt.preview_section")
+        widgets.picture(self.layout, previews.SECTION)
+        self.layout.operator("asbuilt.render_sections", icon="RENDER_STILL")
+
+
+class DatasetPanel(_Closed):
+    bl_idname, bl_label = "ASBUILT_PT_dataset", "Dataset"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, context.scene.asbuilt
+        fields(layout, settings, "dataset")
+        if settings.dataset == "scene":
+            _classes(layout.box())
+        quality = "samples" if settings.dataset == "scene" else "renderer"
+        fields(layout, settings, quality, "count", *["size"] * has_size(settings), "seed")
+        layout.operator("asbuilt.preview_sample", icon="HIDE_OFF")
+        widgets.picture(layout, previews.SAMPLE)
+        widgets.main_button(layout, "asbuilt.generate_dataset", icon="RENDERLAYERS")
+
+
+class TrainPanel(_Closed):
+    bl_idname, bl_label = "ASBUILT_PT_train", "Train"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings, health = self.layout, context.scene.asbuilt, engine_health()
+        if health.usable and "train" not in health.extras:
+            box = layout.box()
+            widgets.paragraph(box, "Training needs PyTorch: tick With Training and install again.")
+            widgets.engine_setup(box)
+        layout.row().prop(settings, "task", expand=True)
+        column = layout.column(align=True)
+        for index, entry in enumerate(settings.datasets):
+            row = column.row(align=True)
+            name = Path(entry.name).name
+            row.operator("asbuilt.open_path", text=name, icon="FILE_FOLDER").path = entry.name
+            row.operator("asbuilt.remove_dataset", text="", icon="X").index = index
+        layout.operator("asbuilt.add_dataset", icon="ADD")
+        fields(layout, settings, "epochs", "fine_tune")
+        widgets.main_button(layout, "asbuilt.train", icon="PLAY")
+
+
+def _classes(layout: Layout) -> None:
+    layout.label(text="Label by collection:")
+    for collection in labelling.collections():
+        layout.prop(collection.asbuilt, "labelled", text=collection.name)
+    counts = Counter(labelling.classes().values())
+    listed = ", ".join(f"{name} ({count})" for name, count in counts.items())
+    widgets.paragraph(layout, f"Classes: {listed}" if counts else "Nothing is labelled yet.")
+
+
+CLASSES = (CamerasPanel, SectionsPanel, DatasetPanel, TrainPanel)
