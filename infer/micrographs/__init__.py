@@ -1,0 +1,1 @@
+"""Segmenting sections of concrete, and their air-void figures."""

@@ -1,0 +1,1 @@
+"""Labelled sections of concrete: simulated, or composited from real ones."""
