@@ -47,7 +47,9 @@ class InspectPanel(Sidebar):
 class FindingsList(bpy.types.UIList):
     bl_idname = "ASBUILT_UL_findings"
 
-    def draw_item(self, context: Any, layout: Layout, data: Any, item: Any, *_: Any) -> None:
+    def draw_item(
+        self, context: Any, layout: Layout, data: Any, item: Any, icon: int, owner: Any, name: str
+    ) -> None:
         label = painting.label_colours(np.array([item.label]))[0]
         split = layout.split(factor=0.62)
         colour = painting.verdict_colour(item.verdict) if item.verdict else label

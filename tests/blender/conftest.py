@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 INSIDE = Path(__file__).parent / "inside"
 UTM = np.array([604_123.456, 5_792_345.678, 71.5])
 PITCH, LAYERS = 0.012, 10
+PATIENCE_S = 300
 
 
 @pytest.fixture(scope="session")
@@ -61,12 +63,13 @@ class Blender:
 
     def check(self, name, inputs, folder):
         print(json.dumps([name, str(inputs), str(folder)]), file=self.process.stdin, flush=True)
-        said = []
+        said, watchdog = [], threading.Timer(PATIENCE_S, self.process.kill)
+        watchdog.start()
         for line in self.process.stdout:
-            if line.rstrip().endswith(("CHECK PASSED", "CHECK FAILED")):
-                said.append(line)
-                break
             said.append(line)
+            if line.rstrip().endswith(("CHECK PASSED", "CHECK FAILED")):
+                break
+        watchdog.cancel()
         text = "".join(said)
         if "CHECK PASSED" not in text or "Traceback" in text:  # Callbacks only print theirs.
             pytest.fail(text, pytrace=False)
