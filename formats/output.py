@@ -23,10 +23,12 @@ def staged_file(path: Path, inputs: Iterable[Path] = ()) -> Generator[Path]:
 
 
 @contextmanager
-def staged_folder(folder: Path, inputs: Iterable[Path] = ()) -> Generator[Path]:
+def staged_folder(folder: Path, inputs: Iterable[Path] = (), keep: bool = False) -> Generator[Path]:
     """Yield a scratch folder whose files replace those of the last run in `folder`.
 
     Files that Asbuilt did not write there are neither replaced nor removed.
+
+    keep: leave those files of the last run that this one does not write again.
     """
     with _scratch(folder) as scratch:
         yield scratch
@@ -38,12 +40,13 @@ def staged_folder(folder: Path, inputs: Iterable[Path] = ()) -> Generator[Path]:
             if (folder / name).exists():
                 raise InputError(f"{folder / name}: would be overwritten; choose another folder")
         _write_listing(folder, [*new, *old])
-        for name in sorted(old, key=lambda name: name not in _MARKERS):
+        kept = old - set(new) if keep else set()
+        for name in sorted(old - kept, key=lambda name: name not in _MARKERS):
             (folder / name).unlink(missing_ok=True)
         for name in new:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).replace(folder / name)
-        _write_listing(folder, new)
+        _write_listing(folder, [*new, *kept])
 
 
 def unique_stems(paths: Sequence[Path]) -> list[str]:
