@@ -1,12 +1,13 @@
 """The model file: an ONNX graph that carries its own description.
 
 Its input `image` is (n, 3, h, w) float32 RGB from 0 to 1, with sides that are multiples of
-`STRIDE`. Its first output is (n, channels, h, w) float32 probabilities. Further outputs are the
-task's own.
+`STRIDE`. A U-Net's first output is (n, channels, h, w) float32 probabilities, and further outputs
+are the task's own. YOLO's outputs are described in `infer.yolo`.
 """
 
 import hashlib
 import json
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,14 +42,18 @@ class ModelCard:
 
 
 class Model:
-    """A loaded model for `task`: the file at `path`, or the shipped one."""
+    """A loaded model for `task` (None is any): the file at `path`, or the shipped one."""
 
-    def __init__(self, task: str, path: Path | None = None) -> None:
+    def __init__(self, task: str | None, path: Path | None = None) -> None:
         self.path = path or ASSETS / f"{task}.onnx"
+        if path is None and not self.path.exists():
+            raise InputError(f'no model is shipped for the task "{task}"; name a model file')
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         # Idle threads would otherwise spin while numpy wants the cores.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+            options.intra_op_num_threads = int(threads)  # As in a pool, or a cluster's allotment.
         onnxruntime.disable_telemetry_events()
         try:
             # From bytes, so that a model cannot pull in other files as external weights.
@@ -60,7 +65,7 @@ class Model:
             raise InputError(f"{self.path}: not an ONNX model, or a damaged one") from error
         self.sha256 = hashlib.sha256(content).hexdigest()
         self.card = self._read_card()
-        if self.card.task != task:
+        if task not in (None, self.card.task):
             raise InputError(f"{self.path}: a model for {self.card.task}, not for {task}")
 
     def run(self, images: np.ndarray) -> list[np.ndarray]:
@@ -79,8 +84,14 @@ class Model:
         return {"file": self.path.name, "sha256": self.sha256} | asdict(self.card)
 
     def _read_card(self) -> ModelCard:
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if METADATA_KEY not in metadata and metadata.get("author") == "Ultralytics":
+            raise InputError(
+                f"{self.path}: Ultralytics' own export names no task or scale; "
+                "give its .pt file to asbuilt train --arch yolo --init"
+            )
         try:
-            fields = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            fields = json.loads(metadata[METADATA_KEY])
             if fields["schema"] <= SCHEMA:
                 return ModelCard(**fields)
         except (KeyError, TypeError, ValueError) as error:

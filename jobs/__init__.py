@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .predict_masks import predict as predict
     from .project_cloud import project as project
     from .rank_images import rank as rank
+    from .show_recipe import recipe as recipe
     from .simulate_scanner import simulate_scan as simulate_scan
     from .train_model import train as train
     from .tune_model import tune as tune
@@ -39,6 +40,7 @@ _MODULES = {
     "predict": "predict_masks",
     "project": "project_cloud",
     "rank": "rank_images",
+    "recipe": "show_recipe",
     "simulate_scan": "simulate_scanner",
     "steel": "inspect_steel",
     "synth_filaments": "generate_filaments",

@@ -1,42 +1,102 @@
 """From rendered light to a photo: backdrop, uneven light, lens, exposure and sensor."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
+from ..formats.recipes import Range, between, chance
 from .scene import Render
+
+_BLUR_STEPS = 4
+
+
+@dataclass(frozen=True)
+class PhotoRecipe:
+    exposure: Range = between(
+        0.15, 0.9, "Brightness of the highlights, where 1 is white", (0.01, 4)
+    )
+    uneven_light: Range = between(0, 0.6, "Spread of the brightness over the frame", (0, 2))
+    softness_px: Range = between(0.4, 0.9, "Blur of the lens", (0.1, 10))
+    background_blur_chance: float = chance(0.65, "What lies behind the subject is out of focus")
+    background_blur_px: Range = between(1.5, 6, "By this much", (0.1, 30))
+    depth_of_field_chance: float = chance(0, "The subject itself blurs with its depth")
+    depth_of_field_px: Range = between(0.7, 3, "By this much at its nearest or farthest", (0.1, 30))
+    smear_chance: float = chance(0.3, "A random part of the frame is blurred")
+    smear_px: Range = between(1, 2.5, "By this much", (0.1, 30))
+    gamma: Range = between(1.3, 2.4, "Of the tone curve", (0.5, 4))
+    noise: Range = between(0, 2.5, "Of the sensor, in grey levels", (0, 50))
 
 
 def develop(
-    render: Render, rng: np.random.Generator, subject: np.ndarray | None = None
+    render: Render,
+    rng: np.random.Generator,
+    subject: np.ndarray | None = None,
+    recipe: PhotoRecipe = PhotoRecipe(),
+    background: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return (h, w, 3) uint8 RGB as a random camera would record the render.
 
     subject: (h, w) bool, the pixels that are in focus. What lies behind them may be blurred.
+    background: an (n, m, 3) uint8 photo, of which a part shows where nothing was rendered.
     """
     size, seen = render.part.shape, render.part >= 0
     light = render.light
     if seen.any():
-        light = light * np.float32(rng.uniform(0.15, 0.9) / (np.quantile(light[seen], 0.95) + 1e-6))
+        light = light * np.float32(
+            recipe.exposure.draw(rng) / (np.quantile(light[seen], 0.95) + 1e-6)
+        )
     if not seen.all():
-        behind = backdrop(size, rng)
-        if seen.any() and rng.random() < 0.25:  # More of the same material, out of focus.
+        behind = backdrop(size, rng) if background is None else _crop(background, size, rng)
+        if background is None and seen.any() and rng.random() < 0.25:
+            # More of the same material, out of focus.
             shadows = (_clouds(size, 4, rng) + rng.uniform(-0.7, 0.7)).clip(0, 1)[..., None]
             behind = shadows * light[seen].mean(axis=0)
         light = np.where(seen[..., None], light, behind)
-    light = light * np.exp(_clouds(size, 3, rng) * np.float32(rng.uniform(0, 0.6)))[..., None]
-    light = cv2.GaussianBlur(light, (0, 0), rng.uniform(0.4, 0.9))
-    if subject is not None and subject.any() and rng.random() < 0.65:
-        far = (render.depth > 1.03 * render.depth[subject].max()).astype(np.float32)
-        sigma = rng.uniform(1.5, 6)
-        blurred = cv2.GaussianBlur(light * far[..., None], (0, 0), sigma)
-        weight = cv2.GaussianBlur(far, (0, 0), sigma)[..., None] + 1e-6
-        light = np.where(far[..., None] > 0, blurred / weight, light)
-    if rng.random() < 0.3:  # Part of the frame out of focus.
-        blurred = cv2.GaussianBlur(light, (0, 0), rng.uniform(1, 2.5))
+    light = (
+        light * np.exp(_clouds(size, 3, rng) * np.float32(recipe.uneven_light.draw(rng)))[..., None]
+    )
+    light = cv2.GaussianBlur(light, (0, 0), recipe.softness_px.draw(rng))
+    if subject is not None and subject.any():
+        if rng.random() < recipe.background_blur_chance:
+            far = (render.depth > 1.03 * render.depth[subject].max()).astype(np.float32)
+            sigma = recipe.background_blur_px.draw(rng)
+            blurred = cv2.GaussianBlur(light * far[..., None], (0, 0), sigma)
+            weight = cv2.GaussianBlur(far, (0, 0), sigma)[..., None] + 1e-6
+            light = np.where(far[..., None] > 0, blurred / weight, light)
+        if recipe.depth_of_field_chance and rng.random() < recipe.depth_of_field_chance:
+            nearness = 1 / render.depth
+            focus = np.quantile(nearness[subject], rng.uniform(0.2, 0.8))
+            light = defocus(light, nearness - focus, subject, recipe.depth_of_field_px.draw(rng))
+    if rng.random() < recipe.smear_chance:
+        blurred = cv2.GaussianBlur(light, (0, 0), recipe.smear_px.draw(rng))
         light += (blurred - light) * _clouds(size, 2, rng).clip(0, 1)[..., None]
-    tones = cv2.pow(light.clip(0, 1), 1 / rng.uniform(1.3, 2.4)) * 255
-    tones += rng.standard_normal((*size, 1), np.float32) * rng.uniform(0, 2.5)
+    tones = cv2.pow(light.clip(0, 1), 1 / recipe.gamma.draw(rng)) * 255
+    tones += rng.standard_normal((*size, 1), np.float32) * recipe.noise.draw(rng)
     return tones.round().clip(0, 255).astype(np.uint8)
+
+
+def defocus(light: np.ndarray, offset: np.ndarray, subject: np.ndarray, most: float) -> np.ndarray:
+    """Blur as a thin lens does: by each pixel's (h, w) `offset` from the focus in 1 / depth.
+
+    The subject's largest offset gets `most` pixels. Doing this afterwards keeps the labels sharp.
+    """
+    level = np.minimum(np.abs(offset) / (np.abs(offset[subject]).max() + 1e-9), 1) * _BLUR_STEPS
+    blended = np.zeros_like(light)
+    for step in range(_BLUR_STEPS + 1):
+        blurred = cv2.GaussianBlur(light, (0, 0), most * step / _BLUR_STEPS) if step else light
+        blended += blurred * (1 - np.abs(level - step)).clip(0)[..., None]
+    return blended
+
+
+def _crop(photo: np.ndarray, size: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Return a random part of a photo as (h, w, 3) float32 linear RGB."""
+    room = np.array(photo.shape[:2])
+    extent = np.ceil(np.multiply(size, (room / size).min() * rng.uniform(0.5, 1))).astype(int)
+    top, left = rng.integers((room - extent).clip(0) + 1)
+    part = photo[top : top + extent[0], left : left + extent[1]]
+    part = cv2.resize(part, (size[1], size[0]), interpolation=cv2.INTER_AREA)
+    return cv2.pow(part[:, :: rng.choice([-1, 1])] * np.float32(1 / 255), 1.85)
 
 
 def backdrop(size: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

@@ -1,7 +1,13 @@
-"""`asbuilt synth filaments`."""
+"""`asbuilt synth filaments` and `asbuilt recipe`."""
 
-from ... import jobs
-from ..app import Count, Output, Renderer, Seed, Size, Workers, print_dataset, synth_app
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ... import jobs as api
+from ..app import Count, Output, Renderer, Seed, Size, Workers, app, print_dataset, synth_app
+from ..dataset_options import Extras, Recipe, Scheduler, Shard
 from ..terminal import showing_progress
 
 
@@ -12,11 +18,35 @@ def synth_filaments(
     seed: Seed = 0,
     renderer: Renderer = "fast",
     size: Size = 512,
-    workers: Workers = None,
+    recipe: Recipe = None,
+    toolpaths: Annotated[
+        list[Path] | None,
+        typer.Option("--toolpath", metavar="FILE", help="G-code or CSV polylines to print."),
+    ] = None,
+    backgrounds: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Photos to show behind the walls.")
+    ] = None,
+    extras: Extras = None,
+    jobs: Workers = None,
+    shard: Shard = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Printed walls, as photos and as projected scans."""
+    arguments = dict(locals())
     with showing_progress():
-        summary = jobs.synth_filaments(
-            output, count, seed=seed, renderer=renderer, size=size, jobs=workers
-        )
+        summary = api.synth_filaments(**arguments)
     print_dataset(summary)
+    if shards := summary.get("shards"):
+        print(f"The folder holds {len(shards['present'])} of {shards['of']} shards.")
+    if device := summary.get("device"):
+        print(f"Cycles rendered on {device}.")
+
+
+@app.command()
+def recipe(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME|FILE", help="A preset, or a filament recipe to check.")
+    ] = "filaments",
+) -> None:
+    """Print a generator's recipe, to edit and give to --recipe."""
+    print(api.recipe(name), end="")

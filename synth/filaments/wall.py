@@ -35,7 +35,7 @@ class WallStyle:
     tearing: float = 0.0  # Tears for each pitch of length.
     breaks: float = 0.0  # Chance that a bead is interrupted.
     variety: float = 0.1  # How much the finish differs from bead to bead.
-    material: Material = Material((0.36, 0.35, 0.33), 0.6, 0.0006, 0.25, 0.1)  # noqa: RUF009
+    material: Material = Material((0.36, 0.35, 0.33), 0.6, 0.0006, 0.25, 0.1)
     resolution: float = 7.0  # Cross-sections for each pitch of length.
 
 
@@ -56,28 +56,36 @@ def build_wall(
     style: WallStyle,
     rng: np.random.Generator,
     printing: bool = False,
+    helical: bool = False,
 ) -> Wall:
     """Print a wall upwards from z = 0.
 
     layers: for each layer, its (n, 2) polylines in metres. One that ends where it began is a loop.
     printing: whether the last bead turns up into a nozzle.
+    helical: whether each layer is a turn that climbs from the level of the one before.
     """
     stack = _Stack(len(layers), style, rng)
     parts, heights, nozzle = [], [], None
     for layer, paths in enumerate(layers):
         material = _vary(style.material, style.variety, rng)
         measured = [np.empty(0)]
-        for path in paths:
-            xy, closed = _resample(np.asarray(path, float), style.pitch / style.resolution)
+        turned = np.cumsum([0, *(_run(path)[-1] for path in paths)])
+        for index, path in enumerate(paths):
+            xy, closed = resample(np.asarray(path, float), style.pitch / style.resolution)
             rings, shade = stack.rings(layer, xy, closed)
+            if helical:
+                shares = turned[index : index + 2] / turned[-1]
+                rings, shade = stack.climbing(layer, xy, closed, rings, shade, shares)
+                closed = False
             measured.append(np.ptp(rings[..., 2], axis=1))
-            hanging = printing and path is layers[-1][-1] and layer == len(layers) - 1
+            last = layer == len(layers) - 1 and index == len(paths) - 1
+            hanging = printing and last
             if hanging:
                 rings, nozzle = _rise_into_nozzle(rings, style.pitch, rng)
                 shade = np.pad(shade, [(0, len(rings) - len(shade)), (0, 0)], constant_values=1)
-            if not closed or hanging:
+            if (not closed or hanging) and (not helical or index):
                 _round_end(rings, style.resolution)
-            if not closed and not hanging:
+            if not closed and not hanging and (not helical or last or index + 1 < len(paths)):
                 _round_end(rings[::-1], style.resolution)
             for piece in _pieces(rings, style, rng):
                 mesh = tube(rings[piece], closed and not hanging and piece == slice(None))
@@ -153,6 +161,26 @@ class _Stack:
         ring = np.concatenate(sides, axis=1)
         return ring[..., :3], ring[..., 3]
 
+    def climbing(
+        self,
+        layer: int,
+        xy: np.ndarray,
+        closed: bool,
+        rings: np.ndarray,
+        shade: np.ndarray,
+        shares: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return level `rings` and `shade` as part of a helix, between two `shares` of a turn.
+
+        A turn changes from the layer below into its own, so turns still share their seams. The
+        first is a wedge on the bed.
+        """
+        below = self.rings(layer - 1, xy, closed)[0] if layer else rings * (1, 1, 0)
+        if closed:
+            rings, shade, below = (np.concatenate([a, a[:1]]) for a in (rings, shade, below))
+        share = np.linspace(shares[0], shares[1], len(rings))[:, None, None]
+        return below + share * (rings - below), shade
+
     def _face(self, layer: int, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return one side's (n, m) reach in pitches, rise from 0 to 1, and shade."""
         style, rng = self.style, self.rng
@@ -214,9 +242,14 @@ def _smooth(values: np.ndarray) -> np.ndarray:
     return (np.roll(values, 1) + 2 * values + np.roll(values, -1)) / 4
 
 
-def _resample(path: np.ndarray, step: float) -> tuple[np.ndarray, bool]:
+def _run(path: np.ndarray) -> np.ndarray:
+    """Return (n,) the distance along a polyline to each of its points."""
+    return np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(path, axis=0), axis=1))])
+
+
+def resample(path: np.ndarray, step: float) -> tuple[np.ndarray, bool]:
     """Return evenly spaced (n, 2) points along a polyline, and whether it is a loop."""
-    run = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(path, axis=0), axis=1))])
+    run = _run(path)
     closed = bool(len(path) > 3 and np.linalg.norm(path[0] - path[-1]) < step / 10)
     stations = np.linspace(0, run[-1], max(int(run[-1] / step), 8), endpoint=not closed)
     return np.column_stack([np.interp(stations, run, path[:, i]) for i in (0, 1)]), closed
