@@ -15,6 +15,8 @@ app = typer.Typer(
 synth_app = typer.Typer(help="Generate a labelled synthetic dataset.", rich_markup_mode=None)
 app.add_typer(synth_app, name="synth")
 
+CHECK_FAILED = 3  # The exit status under --strict.
+
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Folder to write.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Units = Annotated[

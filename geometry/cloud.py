@@ -53,10 +53,15 @@ class Cloud:
 
 
 def spread_sample(points: np.ndarray, count: int) -> np.ndarray:
-    """Return about `count` rows of `points`, the same on every call.
+    """Return about `count` rows of `points`, the same on every call."""
+    return points if len(points) <= count else points[spread_rows(len(points), count)]
+
+
+def spread_rows(total: int, count: int) -> np.ndarray:
+    """Return about `count` ascending indices below `total`, the same on every call.
 
     Random rather than every k-th row, which would beat against a scanner's lines.
     """
-    if len(points) <= count:
-        return points
-    return points[np.sort(np.random.default_rng(0).integers(len(points), size=count))]
+    if total <= count:
+        return np.arange(total)
+    return np.sort(np.random.default_rng(0).integers(total, size=count))

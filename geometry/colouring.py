@@ -45,11 +45,15 @@ def surface_depth(view: View, points: np.ndarray) -> np.ndarray:
     return (total + 0.02 * view.depth) / (count + np.float32(0.02))
 
 
-def relief(view: View, depth: np.ndarray) -> np.ndarray:
-    """Return (h, w) metres that each pixel stands out from its surroundings; 0 where empty."""
+def relief(view: View, depth: np.ndarray, columnwise: bool = False) -> np.ndarray:
+    """Return (h, w) metres that each pixel stands out from its surroundings; 0 where empty.
+
+    columnwise: compare mainly with what lies above and below, so that bends in plan do not show.
+    """
     known = np.isfinite(depth)
     middle = np.median(depth[known][::4])
-    span = max(_RELIEF_SPAN_M / float(view.camera.gsd(middle)), 2.0)
+    rows = max(_RELIEF_SPAN_M / float(view.camera.gsd(middle)), 2.0)
+    span = 2 * round(rows / 6 if columnwise else rows) + 1, 2 * round(rows) + 1
     height = np.where(known, middle - depth, np.float32(0))
     detail = height - _local_mean(height, known, span)
     # Once more without the steps to a bed or a background, which would drag the mean along.
@@ -77,10 +81,10 @@ def fit_plane(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centre, normal  # pyright: ignore[reportPossiblyUnboundVariable]
 
 
-def _local_mean(values: np.ndarray, weights: np.ndarray, span: float) -> np.ndarray:
+def _local_mean(values: np.ndarray, weights: np.ndarray, span: tuple[int, int]) -> np.ndarray:
     def blur(image: np.ndarray) -> np.ndarray:
         for _ in range(3):  # Three boxes make a Gaussian, at a cost that does not grow with span.
-            image = cv2.blur(image, (2 * round(span) + 1,) * 2, borderType=cv2.BORDER_CONSTANT)
+            image = cv2.blur(image, span, borderType=cv2.BORDER_CONSTANT)
         return image
 
     weights = weights.astype(np.float32)

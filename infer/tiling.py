@@ -30,10 +30,12 @@ def blend_windows(
     height, width = image.shape[:2]
     if max(height, width) <= window:
         return predict(image)
-    fade = np.outer(_ramp(min(height, window), overlap), _ramp(min(width, window), overlap))
+    rows, columns = (_snug(side, window, overlap) for side in (height, width))
+    fade = np.outer(_ramp(rows, overlap), _ramp(columns, overlap))
     total, weight = None, np.zeros((height, width), np.float32)
-    for y, x in product(*(window_starts(side, window, overlap) for side in (height, width))):
-        area = np.s_[y : y + window, x : x + window]
+    starts = window_starts(height, rows, overlap), window_starts(width, columns, overlap)
+    for y, x in product(*starts):
+        area = np.s_[y : y + rows, x : x + columns]
         maps = predict(image[area])
         if total is None:
             total = np.zeros((len(maps), height, width), np.float32)
@@ -42,6 +44,12 @@ def blend_windows(
     assert total is not None
     total /= weight
     return total
+
+
+def _snug(length: int, window: int, overlap: int) -> int:
+    """Return the least side with which as few windows cover `length`: full ones may do double work."""
+    count = len(window_starts(length, window, overlap))
+    return min(math.ceil(((length - overlap) / count + overlap) / 32) * 32, window, length)
 
 
 def _ramp(length: int, overlap: int) -> np.ndarray:

@@ -1,34 +1,28 @@
 """`asbuilt filaments`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import progress
-from ..formats.clouds import CLOUD_SUFFIXES, write_labelled_ply
-from ..formats.images import IMAGE_SUFFIXES, read_photo, write_image
+from ..errors import InputError
+from ..formats.clouds import CLOUD_SUFFIXES
+from ..formats.images import IMAGE_SUFFIXES
 from ..formats.output import staged_folder, unique_stems
-from ..formats.results import Json, plain, write_result
-from ..geometry.camera import Camera
-from ..infer.filaments.photos import Picture, inspect_photo
-from ..infer.filaments.summary import Findings, summarise
+from ..formats.results import Json, write_result
+from ..infer.filaments.plan import Plan
+from ..infer.filaments.scale import Scale
 from ..infer.model import Model
-from ..report.filaments import prepare_section, write_filament_report
-from .inputs import Paths, check_positive, check_print_size, list_files, naming, open_scan
+from ..report.filaments import write_filament_report
+from .filament_inputs import Inspector, is_photo
+from .inputs import Paths, check_positive, list_files
+from .pool import check_workers, core_count, spread
 
-_GSD_IN_SPACINGS = 0.65  # Finer than the points, so that seams can lie between them.
-_FINEST_GSD_M = 0.0003
-
-
-@dataclass(frozen=True)
-class _Settings:
-    gsd: float | None
-    units: str | None
-    crop: ArrayLike | None
-    cameras: Sequence[Json] | None
+_QUANTITIES = {"side": "height", "top": "width"}
+_PHOTOS_PER_WORKER = 24  # Fewer do not repay the start of a process.
 
 
 def filaments(
@@ -36,81 +30,132 @@ def filaments(
     output: Path | str,
     *,
     gsd: float | None = None,
+    scale_points: Sequence[float] | None = None,
+    marker: float | None = None,
+    seen_from: str = "side",
+    layer_height: float | None = None,
+    plan: Path | str | None = None,
+    first_layer: int | None = None,
+    tolerance: float | None = None,
+    total_tolerance: float | None = None,
+    ifc: Path | str | None = None,
+    element: str | None = None,
     model: Path | str | None = None,
     units: str | None = None,
     crop: ArrayLike | None = None,
     cameras: Sequence[Json] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Json:
     """Find and measure the filaments in photos, clouds and meshes. Returns result.json's contents.
 
+    Lengths are millimetres.
+
     inputs: files, or folders of them.
-    gsd: millimetres that a pixel covers: a photo's scale, or the resolution of a cloud's views.
+    gsd: what a pixel covers: a photo's scale, or the resolution of a cloud's views.
+    scale_points: x1, y1, x2, y2 of two pixels on the wall, and the length between them.
+    marker: the side of an ArUco marker's black square in each photo.
+    seen_from: "side" for heights, or "top" for widths.
+    layer_height, plan: what was planned: one height, or G-code or a table of nozzle heights.
+    first_layer: the layer of the print that the lowest filament in view belongs to, from 1.
+    tolerance, total_tolerance: limits on a layer's deviation and on the accumulated error.
+    ifc, element: a model to copy with the results, and the name or GUID of the printed element.
     crop: a 4×4 matrix from a cloud's coordinates into the cube from -1 to 1.
     cameras: `Camera.to_json()` of cameras in metres; only what they see of a cloud is measured.
+    jobs, scheduler: local processes, or a Dask scheduler whose workers see the same files.
     """
-    check_positive("--gsd", gsd)
+    settings = {k: v for k, v in locals().items() if k not in _NOT_SETTINGS}
+    check_workers(jobs)
     paths = list_files(inputs, IMAGE_SUFFIXES | set(CLOUD_SUFFIXES))
+    stems = unique_stems(paths)
+    scale = _scale(gsd, scale_points, marker)
+    planned = _plan(layer_height, plan, tolerance, total_tolerance)
+    _check_together(paths, scale, seen_from, planned, first_layer)
+    write_ifc = _ifc_writer(ifc, element, paths)
     network = Model("filaments", None if model is None else Path(model))
-    settings = _Settings(gsd, units, crop, cameras)
-    with staged_folder(Path(output), [*paths, network.path]) as folder:
+    read = [*paths, network.path, *(Path(file) for file in (plan, ifc) if file)]
+    photos = sum(map(is_photo, paths)) == len(paths)  # Clouds take turns, for their memory.
+    workers = jobs or min(core_count(), photos * len(paths) // _PHOTOS_PER_WORKER)
+    with staged_folder(Path(output), read) as folder:
         (folder / "labels").mkdir()
-        sections = []
-        named = zip(paths, unique_stems(paths), strict=True)
-        for path, stem in progress.track(named, "Inspecting", len(paths)):
-            is_photo = path.suffix.lower() in IMAGE_SUFFIXES
-            labels = f"labels/{stem}{'.png' if is_photo else '.ply'}"
-            findings = (_photo if is_photo else _cloud)(path, folder / labels, network, settings)
-            head = {"file": path.name, "path": path.resolve(), "labels": labels}
-            sections.append(
-                prepare_section(replace(findings, record=plain(head | findings.record)))
-            )
-        body = {"inputs": [section.record for section in sections]}
-        result = write_result(folder, "filaments", network.describe(), vars(settings), body)
+        inspector = Inspector(
+            *(network.path.resolve(), network.sha256, folder.resolve()),
+            *(scale, _QUANTITIES[seen_from], planned, first_layer, units, crop, cameras or ()),
+        )
+        located = [path.absolute() if scheduler else path for path in paths]
+        done = spread(inspector, list(zip(located, stems, strict=True)), workers, scheduler)
+        sections = list(progress.track(done, "Inspecting", len(paths)))
+        records = [section.record for section in sections]
+        if write_ifc:
+            write_ifc(folder / "inspected.ifc", records=records)
+        result = write_result(
+            folder, "filaments", network.describe(), settings, {"inputs": records}
+        )
         write_filament_report(folder, result, sections)
     return result
 
 
-def _photo(path: Path, labels: Path, model: Model, settings: _Settings) -> Findings:
-    found, picture = inspect_photo(model, read_photo(path))
-    write_image(labels, picture.labels)
-    records, profiles = summarise([found], [range(1, len(found) + 1)], settings.gsd, None)
-    record = {
-        "kind": "photo",
-        "size": picture.labels.shape[::-1],
-        "gsd_mm": settings.gsd,
-        "note": None if found else "No filaments were found.",
-        "filaments": records,
-    }
-    return Findings(record, [picture], profiles)
+_NOT_SETTINGS = ("inputs", "output", "model", "jobs", "scheduler")
 
 
-def _cloud(path: Path, labels: Path, model: Model, settings: _Settings) -> Findings:
-    from ..infer.filaments.clouds import inspect_cloud  # Photos can do without scipy's trees.
+def _scale(gsd: float | None, points: Sequence[float] | None, marker: float | None) -> Scale:
+    check_positive("--gsd", gsd)
+    check_positive("--marker", marker)
+    if sum(way is not None for way in (gsd, points, marker)) > 1:
+        raise InputError("give only one of --gsd, --scale-points and --marker")
+    if points is not None:
+        if len(points) != 5 or tuple(points[:2]) == tuple(points[2:4]):
+            raise InputError(
+                "--scale-points takes two different pixels and a length: X1 Y1 X2 Y2 MM"
+            )
+        check_positive("the length in --scale-points", points[4])
+    return Scale(gsd, points, marker)
 
-    scan = open_scan(path, settings.units, settings.crop)
-    check_print_size(path, scan)
-    finest = max(_GSD_IN_SPACINGS * scan.spacing, _FINEST_GSD_M)
-    gsd = settings.gsd / 1000 if settings.gsd else finest
-    cameras = [Camera.from_json(camera) for camera in settings.cameras or ()]
-    with naming(path):
-        found = inspect_cloud(model, scan.work, scan.spacing, gsd, cameras)
-    heights = scan.spread(found.height * 1000, np.nan)
-    write_labelled_ply(labels, scan.source, scan.spread(found.instance, 0), height_mm=heights)
-    views = [face.filaments for face in found.faces]
-    records, profiles = summarise(views, found.ids, 1000.0, scan.source.unit)
-    record = {
-        "kind": "cloud",
-        "points": len(scan.source),
-        "unit": scan.source.unit,
-        "spacing_mm": round(scan.spacing * 1000, 3),
-        "gsd_mm": round(gsd * 1000, 3),
-        "labelled_share": round(found.coverage, 3),
-        "cameras": [face.camera.to_json() for face in found.faces],
-        "note": found.note,
-        "filaments": records,
-    }
-    pictures = [
-        Picture(face.picture.image, np.append(0, ids).astype(np.uint16)[face.picture.labels])
-        for face, ids in zip(found.faces, found.ids, strict=True)
-    ]
-    return Findings(record, pictures, profiles)
+
+def _plan(
+    height: float | None, file: Path | str | None, tolerance: float | None, total: float | None
+) -> Plan | None:
+    lengths = {"--layer-height": height, "--tolerance": tolerance, "--total-tolerance": total}
+    for option, value in lengths.items():
+        check_positive(option, value)
+    if height is not None and file is not None:
+        raise InputError("give only one of --layer-height and --plan")
+    if file is not None:
+        from ..formats.toolpaths import read_toolpath
+
+        return Plan(1000 * read_toolpath(Path(file)).heights, False, tolerance, total)
+    if height is None and (tolerance or total):
+        raise InputError("a tolerance needs --layer-height or --plan")
+    return None if height is None else Plan(np.array([height], float), True, tolerance, total)
+
+
+def _check_together(
+    paths: Sequence[Path], scale: Scale, seen_from: str, plan: Plan | None, first_layer: int | None
+) -> None:
+    if seen_from not in _QUANTITIES:
+        raise InputError(f'--from must be "side" or "top", not "{seen_from}"')
+    if first_layer is not None and first_layer < 1:
+        raise InputError(f"--first-layer counts from 1, so it cannot be {first_layer}")
+    if seen_from == "top" and (plan or first_layer):
+        raise InputError("--from top gives widths, which have no plan or layer numbers")
+    photo = next(filter(is_photo, paths), None)
+    if photo and plan and not scale:
+        raise InputError(
+            f"{photo}: needs a scale to be compared with a plan: --gsd, --scale-points or --marker"
+        )
+
+
+def _ifc_writer(
+    ifc: Path | str | None, element: str | None, paths: Sequence[Path]
+) -> Callable[..., None] | None:
+    """Open the model and find each input's element now, rather than fail after the work."""
+    if ifc is None:
+        if element is not None:
+            raise InputError("--element needs --ifc")
+        return None
+    from ..formats.ifc import open_ifc
+    from ..formats.ifc.prints import find_element, write_print_results
+
+    model = open_ifc(Path(ifc))
+    guids = [find_element(model, Path(ifc), element, path.stem) for path in paths]
+    return partial(write_print_results, model, guids=guids)

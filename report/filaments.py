@@ -11,7 +11,7 @@ from markupsafe import Markup
 from ..formats.results import Json
 from ..geometry.palette import instance_colours
 from ..infer.filaments.heights import Status
-from ..infer.filaments.summary import Findings, Profile
+from ..infer.filaments.summary import FIGURES, Profile, Summary
 from .charts import Series, chart
 from .html import data_uri, write_report
 from .pictures import overlay
@@ -25,8 +25,10 @@ _REASONS = {
     Status.UNCLEAR: "too little of its seams shows",
     Status.COARSE: "the points are too far apart",
 }
-_CHART_POINTS = 160  # For each line.
-_FIGURES = ("height", "height_low", "height_high", "inscribed_height")
+_PLANNED = ("layer", "planned_height_mm", "deviation_mm", "accumulated_error_mm", "verdict")
+_CHART_POINTS = 150  # On each line.
+_CHART_LINES = 60
+_GREY = "#6b7280"
 
 
 @dataclass(frozen=True)
@@ -34,43 +36,57 @@ class Section:
     """One input's part of the report. Its pictures are compressed, so many fit in memory."""
 
     record: Json
+    quantity: str
     unit: str
-    median: float | None
     views: list[tuple[str, Markup | None]]  # Each one's overlay, and the chart of its profiles.
+    close_ups: list[str]
     heights: Markup | None
+    errors: Markup | None
     profiles: list[Profile]
 
 
-def prepare_section(findings: Findings) -> Section:
-    record = findings.record
+def prepare_section(record: Json, summary: Summary, quantity: str) -> Section:
+    """quantity: "height" or "width"."""
     unit = "px" if record["gsd_mm"] is None else "mm"
-    measured = [f for f in record["filaments"] if f["status"] == Status.MEASURED]
-    median = float(np.median([f[f"height_{unit}"] for f in measured])) if measured else None
-    span = 0.3 * (median or 0)
+    key, axis = f"{quantity}_{unit}", f"{quantity.title()} ({unit})"
+    span = 0.3 * (record[f"median_{key}"] or 0)
     views = []
-    for view, picture in enumerate(findings.pictures, 1):
-        lines = [_line(profile) for profile in findings.profiles if profile.view == view]
-        plot = chart(lines, f"Along the picture ({unit})", f"Height ({unit})", (1060, 240), span)
+    for view, picture in enumerate(summary.pictures, 1):
+        profiles = [profile for profile in summary.profiles if profile.view == view]
+        lines = [_line(profile) for profile in profiles[:: len(profiles) // _CHART_LINES + 1]]
+        plot = chart(lines, f"Along the picture ({unit})", axis, (1060, 220), span)
         views.append((data_uri(overlay(picture.image, picture.labels)), plot if lines else None))
-    marks = [mark for filament in measured for mark in _marks(filament, unit)]
-    heights = chart(marks, "Filament", f"Height ({unit})", y_span=span, whole_x=True)
-    return Section(record, unit, median, views, heights if marks else None, findings.profiles)
+    filaments = record["filaments"]
+    marks = [mark for f in filaments if f[key] is not None for mark in _marks(f, quantity, unit)]
+    planned = [_series(filaments, "planned_height_mm", _GREY, "dashed")] if record["plan"] else []
+    heights = chart(planned + marks, "Filament", axis, y_span=span, whole_x=True) if marks else None
+    close_ups = [data_uri(picture) for picture in summary.close_ups]
+    return Section(
+        record, quantity, unit, views, close_ups, heights, _errors(record), summary.profiles
+    )
 
 
 def write_filament_report(folder: Path, result: Json, sections: Sequence[Section]) -> None:
-    """Write report.html, filaments.csv and profiles.csv."""
+    """Write report.html, filaments.csv, profiles.csv and defects.csv."""
     write_report(folder, "filaments.html", result, sections=sections, reasons=_REASONS, colour=_hex)
-    figures = [f"{name}_{unit}" for unit in ("mm", "px") for name in _FIGURES]
-    fields = ["id", "status", *figures, "measured_share"]
-    rows = (
-        [section.record["file"], *map(filament.get, fields), section.record["labels"]]
-        for section in sections
-        for filament in section.record["filaments"]
-    )
+    quantity, records = sections[0].quantity, [section.record for section in sections]
+    figures = [f"{name.format(quantity)}_{unit}" for unit in ("mm", "px") for name in FIGURES]
+    fields = ["id", "status", *figures, "measured_share", "broken"]
+    fields += _PLANNED if quantity == "height" else ()
+    rows = ([r["file"], *map(f.get, fields), r["labels"]] for r in records for f in r["filaments"])
     write_csv(folder / "filaments.csv", ["file", *fields, "labels"], rows)
-    header = ["file", "id", "view", "x", "y", "z", "along", "height", "inscribed_height", "unit"]
+
+    header = ["file", "id", "view", *"xyz", "along", quantity, f"inscribed_{quantity}", "unit"]
     rows = (row for section in sections for row in _profile_rows(section))
     write_csv(folder / "profiles.csv", [*header, "labels"], rows)
+
+    fields = ["kind", "filament", "extent_mm", "extent_px"]
+    rows = (
+        [r["file"], *map(defect.get, fields), *[*defect["position"], None][:3], r["labels"]]
+        for r in records
+        for defect in r["defects"]
+    )
+    write_csv(folder / "defects.csv", ["file", *fields, *"xyz", "labels"], rows)
 
 
 def _profile_rows(section: Section) -> Iterator[list[Any]]:
@@ -82,15 +98,35 @@ def _profile_rows(section: Section) -> Iterator[list[Any]]:
             yield [file, p.filament, p.view, *[*place, None][:3], *values, section.unit, labels]
 
 
+def _errors(record: Json) -> Markup | None:
+    if not record["plan"] or record["plan"]["accumulated_error_mm"] is None:
+        return None
+    line = _series(record["filaments"], "accumulated_error_mm", "#2563eb", "line")
+    limit = record["plan"]["total_tolerance_mm"]
+    limits = [
+        Series(line.x[[0, -1]], np.full(2, y), _GREY, "Limit", "dashed") for y in (-limit, limit)
+    ]
+    return chart([*limits, line], "Filament", "Accumulated error (mm)", whole_x=True)
+
+
+def _series(filaments: Sequence[Json], key: str, colour: str, style: str) -> Series:
+    x, y = (
+        np.array([(filament["id"], filament[key]) for filament in filaments], float)
+        .reshape(-1, 2)
+        .T
+    )
+    return Series(x, y, colour, "", style)
+
+
 def _line(profile: Profile) -> Series:
     step = len(profile.along) // _CHART_POINTS + 1
     name = f"Filament {profile.filament}"
     return Series(profile.along[::step], profile.height[::step], _hex(profile.filament), name)
 
 
-def _marks(filament: Json, unit: str) -> list[Series]:
+def _marks(filament: Json, quantity: str, unit: str) -> list[Series]:
     x, colour = np.array([filament["id"]]), _hex(filament["id"])
-    median, low, high = (filament[f"{name}_{unit}"] for name in _FIGURES[:3])
+    median, low, high = (filament[f"{name.format(quantity)}_{unit}"] for name in FIGURES[:3])
     return [
         Series(x.repeat(2), np.array([low, high]), colour),
         Series(x, np.array([median]), colour, f"Filament {x[0]}: {median:.2f} {unit}", "dots"),

@@ -1,7 +1,6 @@
 """Training the body-and-seam U-Net."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -31,8 +30,8 @@ _SEAM_SIGMA_PX = 1.1
 class Training(Task):
     """A seam is the upper or lower edge of a filament, whatever lies beyond it."""
 
-    channels: ClassVar = ["body", "seam", "nozzle"]
-    scale: ClassVar = {"pitch_px": PITCH_PX}
+    channels = ["body", "seam", "nozzle"]
+    scale = {"pitch_px": PITCH_PX}
 
     def network(self, pretrained: bool) -> nn.Module:
         return UNet(len(self.channels), pretrained)

@@ -5,7 +5,6 @@ from enum import StrEnum
 
 import cv2
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from .maps import Maps
 from .tracing import Band, Edge, paint_labels
@@ -30,12 +29,14 @@ class Filament:
     along: (n,) distance along the wall.
     height: (n,) from seam to seam; NaN where either was not seen, or if it has no height at all.
     inscribed: (n,) twice the ridge of the distance transform, NaN in the same places.
+    to_mm: (n,) millimetres in one unit of height; NaN for a photo without a scale.
     """
 
     centre: np.ndarray
     along: np.ndarray
     height: np.ndarray
     inscribed: np.ndarray
+    to_mm: np.ndarray
     status: Status
 
     @classmethod
@@ -45,18 +46,19 @@ class Filament:
         along: np.ndarray,
         height: np.ndarray,
         inscribed: np.ndarray,
+        to_mm: np.ndarray,
         status: Status,
     ) -> "Filament":
         """Return a filament without the heights that its status disowns."""
         known = np.isfinite(height) & (status == Status.MEASURED)
-        return cls(centre, along, *np.where(known, [height, inscribed], np.nan), status)
+        height, inscribed = np.where(known, [height, inscribed], np.nan)
+        return cls(centre, along, height, inscribed, to_mm, status)
 
 
 def heights_across(band: Band, maps: Maps) -> np.ndarray:
     """Return (n,) heights in the image's pixels, square to the filament; NaN where not seen."""
-    middle = np.interp(np.arange(band.x[0], band.x[-1] + 1), band.x, band.middle)
-    slope = uniform_filter1d(np.gradient(middle), 2 * round(maps.pitch) + 1)[band.x - band.x[0]]
-    across = band.thickness / maps.zoom[1] / np.hypot(1, slope * maps.zoom[0] / maps.zoom[1])
+    slope = band.slope(maps.pitch) * maps.zoom[0] / maps.zoom[1]
+    across = band.thickness / maps.zoom[1] / np.hypot(1, slope)
     seen = (band.edges <= Edge.FREE).all(axis=0)
     # A rounded end is not a thin layer.
     tip = round(0.4 * maps.pitch)
@@ -80,7 +82,7 @@ def inscribed_heights(bands: list[Band], maps: Maps) -> list[np.ndarray]:
 def judge(band: Band, height: np.ndarray, maps: Maps) -> Status:
     """Return whether the (n,) heights that were seen can stand for the filament."""
     seen = np.isfinite(height).sum()
-    if _hangs_from_nozzle(band, maps):
+    if under_nozzle(band, maps).any():
         return Status.NOZZLE
     if seen < 8 * maps.pitch:
         if (band.edges == Edge.FRAME).any(axis=0).mean() > 0.15:
@@ -90,9 +92,19 @@ def judge(band: Band, height: np.ndarray, maps: Maps) -> Status:
     return Status.MEASURED
 
 
-def _hangs_from_nozzle(band: Band, maps: Maps) -> bool:
-    """Return whether the nozzle stands on an end of the band, with no filament in between."""
+def shows_top_face(band: Band, bands: list[Band]) -> bool:
+    """Return whether a topmost band is so much higher than those below that its top must show."""
+    if (band.edges[0] == Edge.SEAM).mean() > 0.3:
+        return False
+    below = [other.thickness[(other.edges == Edge.SEAM).all(axis=0)] for other in bands]
+    usual = np.concatenate(below)
+    return len(usual) > 0 and bool(np.median(band.thickness) > 1.2 * np.median(usual))
+
+
+def under_nozzle(band: Band, maps: Maps) -> np.ndarray:
+    """Return (n,) bool: where the nozzle stands on the band, with no filament in between."""
     open_above = band.edges[0] != Edge.SEAM
     rows = (band.rows[0] - maps.pitch * np.array([[0.15], [0.35], [0.6]])).astype(int)
     nozzle = (maps.nozzle[rows.clip(0), band.x] * (rows >= 0)).max(axis=0) > 0.5
-    return bool((nozzle & open_above).sum() > 0.4 * maps.pitch and open_above.mean() > 0.6)
+    under = nozzle & open_above
+    return under & (under.sum() > 0.4 * maps.pitch) & (open_above.mean() > 0.6)

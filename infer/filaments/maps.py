@@ -20,6 +20,8 @@ _MOST_PIXELS = 64_000_000
 class Maps:
     """Probabilities (h, w) float32 at the working scale.
 
+    grey: (h, w) uint8, the image at that scale.
+    frame: (2, w) rows between which each column holds picture rather than padding.
     pitch: the typical layer height in their pixels.
     zoom: their pixels for each of the image's, along x and y.
     """
@@ -27,12 +29,16 @@ class Maps:
     body: np.ndarray
     seam: np.ndarray
     nozzle: np.ndarray
+    grey: np.ndarray
+    frame: np.ndarray
     pitch: float
     zoom: tuple[float, float]
 
 
 @dataclass(frozen=True)
-class _Guess:
+class Guess:
+    """A layer height, and how well the image bears it out."""
+
     pitch: float  # In the image's pixels.
     support: float  # Share of the image between two confident seams.
     certainty: float  # Mean probability along all seams.
@@ -41,33 +47,52 @@ class _Guess:
     def score(self) -> float:
         return self.support * self.certainty**2
 
+    @property
+    def is_sure(self) -> bool:
+        return self.support > 0.3 and self.certainty > 0.75
 
-def predict_maps(model: Model, image: np.ndarray, pitch: float) -> Maps:
-    """Return the maps of an (h, w, 3) uint8 image whose layers are `pitch` pixels high."""
-    zoom = min(model.card.scale["pitch_px"] / pitch, (3 * _MOST_PIXELS / image.size) ** 0.5)
+
+def predict_maps(
+    model: Model,
+    image: np.ndarray,
+    pitch: float,
+    valid: np.ndarray | None = None,
+    zoom: float | None = None,
+) -> Maps:
+    """Return the maps of an (h, w, 3) uint8 image whose layers are `pitch` pixels high.
+
+    valid: (h, w) uint8, 0 in the padding round a warped image.
+    zoom: by default the one that gives the working pitch.
+    """
+    zoom = min(zoom or model.card.scale["pitch_px"] / pitch, (3 * _MOST_PIXELS / image.size) ** 0.5)
     scaled = _resize(image, zoom)
     body, seam, nozzle = blend_windows(lambda window: model.run(window[None])[0][0], scaled)
     actual = scaled.shape[1] / image.shape[1], scaled.shape[0] / image.shape[0]
-    return Maps(body, seam, nozzle, pitch * actual[1], actual)
+    frame = np.repeat([[0], [len(body)]], body.shape[1], axis=1)
+    if valid is not None:
+        inside = cv2.resize(valid, body.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        frame = inside.argmax(axis=0) + np.outer([0, 1], np.count_nonzero(inside, axis=0))
+        seam *= cv2.erode(inside, np.ones((5, 5), np.uint8)) > 0
+    grey = cv2.cvtColor(scaled, cv2.COLOR_RGB2GRAY)
+    return Maps(body, seam, nozzle, grey, frame, pitch * actual[1], actual)
 
 
-def find_pitch(model: Model, image: np.ndarray) -> float | None:
-    """Return the typical layer height in pixels, or None when no scale shows layers."""
+def find_pitch(model: Model, image: np.ndarray) -> Guess | None:
+    """Return the typical layer height, or None when no scale shows layers."""
     working = model.card.scale["pitch_px"]
     zoom, guesses = min(_COARSEST_ROWS / len(image), _MOST_ZOOM), []
     while zoom <= _MOST_ZOOM:
         if guess := _guess_at(model, image, zoom):
             guesses.append(guess)
-            if guess.support > 0.3 and guess.certainty > 0.75 and guess.pitch * zoom > working / 2:
+            if guess.is_sure and guess.pitch * zoom > working / 2:
                 break
         elif guesses and max(g.pitch for g in guesses) * zoom > 4 * working:
             break
         zoom *= 2
-    best = max(guesses, key=lambda guess: guess.score, default=None)
-    return best and best.pitch
+    return max(guesses, key=lambda guess: guess.score, default=None)
 
 
-def _guess_at(model: Model, image: np.ndarray, zoom: float) -> _Guess | None:
+def _guess_at(model: Model, image: np.ndarray, zoom: float) -> Guess | None:
     low, high = (limit * model.card.scale["pitch_px"] for limit in _TRUSTED_PITCH)
     gaps, weights, strengths, area = [], [], [], 0
     for window in _search_windows(image, zoom):
@@ -88,7 +113,7 @@ def _guess_at(model: Model, image: np.ndarray, zoom: float) -> _Guess | None:
     ):
         return None
     support = gap[gap < 1.7 * pitch].sum() / area
-    return _Guess(pitch / zoom, float(support), float(np.concatenate(strengths).mean()))
+    return Guess(pitch / zoom, float(support), float(np.concatenate(strengths).mean()))
 
 
 def _search_windows(image: np.ndarray, zoom: float) -> list[np.ndarray]:

@@ -5,58 +5,136 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ...geometry.homography import levelling, stretch, transform
 from ..model import Model
-from .heights import Filament, Status, heights_across, inscribed_heights, judge
+from .defects import Defect, Flaw, close_up, find_flaws, gaps_in_photo
+from .heights import Filament, Status, heights_across, inscribed_heights, judge, shows_top_face
 from .maps import Maps, find_pitch, predict_maps
-from .tracing import Band, Edge, paint_labels, trace_bands
+from .rectify import Rectified, find_perspective, likely_rolls, rectify
+from .scale import Scale
+from .tracing import Band, paint_labels, trace_bands
 
 
 @dataclass(frozen=True)
-class Picture:
-    """An (h, w, 3) uint8 image and its (h, w) uint16 filament ids."""
+class Tracing:
+    """The bands of a photo, lowest first, in the maps of its rectified view."""
 
-    image: np.ndarray
+    view: Rectified
+    maps: Maps
+    bands: list[Band]
+
+    def labels(self, size: tuple[int, ...]) -> np.ndarray:
+        """Return (h, w) uint16 ids in a photo of `size`."""
+        painted = paint_labels(self.bands, self.maps.zoom, self.view.image.shape[:2])
+        return self.view.to_photo(painted, size)
+
+    def place(self, band: Band, to: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Map a band from the view by a 3×3 matrix.
+
+        Returns its (n, 2) middle, the (n,) distance along it and the (n,) factor on its height.
+        """
+        zoom = self.maps.zoom
+        middle = np.column_stack([band.x + 0.5, band.middle]) / zoom
+        slope = band.slope(self.maps.pitch) * zoom[0] / zoom[1]
+        length, width = stretch(to, middle, slope)
+        steps = np.diff(middle[:, 0], prepend=0) * length * np.hypot(1, slope)
+        return transform(to, middle), np.cumsum(steps), width
+
+
+@dataclass(frozen=True)
+class PhotoFilaments:
+    """filaments: lowest first, in pixels. Filament i has label i + 1.
+
+    labels: (h, w) uint16.
+    roll: degrees clockwise from level at which the layers were looked for.
+    """
+
+    filaments: list[Filament]
+    defects: list[Defect]
     labels: np.ndarray
+    roll: float = 0.0
+    has_perspective: bool = False
 
 
-def trace_image(model: Model, image: np.ndarray) -> tuple[list[Band], Maps] | None:
-    """Return the filaments of an (h, w, 3) uint8 image and their maps, or None if it has none."""
-    pitch = find_pitch(model, image)
-    if pitch is None:
+def trace_photo(model: Model, photo: np.ndarray, flat: bool = False) -> Tracing | None:
+    """Trace an (h, w, 3) uint8 photo at any roll and perspective; None if it shows no layers.
+
+    flat: whether it is known to have no perspective.
+    """
+    photo = brighten(photo)
+    tried = []
+    for roll in likely_rolls(photo):
+        view = rectify(photo, levelling(roll))
+        if guess := find_pitch(model, view.image):
+            tried.append((guess.score * (1.5 if roll == 0 else 1), guess.pitch, view))
+            if guess.is_sure:
+                break
+    if not tried:
         return None
-    maps = predict_maps(model, image, pitch)
-    bands = trace_bands(maps)
-    return (bands, maps) if bands else None
+    _, pitch, view = max(tried, key=lambda attempt: attempt[0])
+    traced = trace_view(model, view, pitch)
+    matrix = None if flat else find_perspective(traced.bands, traced.maps, view, photo.shape)
+    if matrix is not None:
+        view = rectify(photo, matrix)
+        if guess := find_pitch(model, view.image):
+            traced = trace_view(model, view, guess.pitch)
+    return traced if traced.bands else None
 
 
-def inspect_photo(model: Model, photo: np.ndarray) -> tuple[list[Filament], Picture]:
-    """Return the filaments of an (h, w, 3) uint8 photo, lowest first, in pixels."""
-    traced = trace_image(model, _brighten(photo))
+def trace_view(model: Model, view: Rectified, pitch: float) -> Tracing:
+    maps = predict_maps(model, view.image, pitch, view.valid)
+    return Tracing(view, maps, trace_bands(maps))
+
+
+def segment(model: Model, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return an image's (h, w) uint16 filament ids, and (n,) confidence in each from 0 to 1."""
+    traced = trace_photo(model, image)
     if traced is None:
-        return [], Picture(photo, np.zeros(photo.shape[:2], np.uint16))
-    bands, maps = traced
-    heights = [heights_across(band, maps) for band in bands]
+        return np.zeros(image.shape[:2], np.uint16), np.empty(0)
+    scores = [band.confidence(traced.maps) for band in traced.bands]
+    return traced.labels(image.shape[:2]), np.array(scores)
+
+
+def inspect_photo(
+    model: Model, photo: np.ndarray, scale: Scale, from_top: bool, flat: bool = False
+) -> PhotoFilaments:
+    """Measure an (h, w, 3) uint8 photo. Seen `from_top`, the heights are the beads' widths."""
+    traced = trace_photo(model, photo, flat)
+    if traced is None:
+        return PhotoFilaments([], [], np.zeros(photo.shape[:2], np.uint16))
+    view, maps, bands = traced.view, traced.maps, traced.bands
+    to_wall = scale.to_millimetres(photo, view)
+    breaks = gaps_in_photo(bands, maps)
     filaments = []
-    for band, height, inscribed in zip(bands, heights, inscribed_heights(bands, maps), strict=True):
+    for band, inscribed in zip(bands, inscribed_heights(bands, maps), strict=True):
+        height = heights_across(band, maps)
         status = judge(band, height, maps)
-        if status == Status.MEASURED and _shows_top_face(band, bands):
+        if status == Status.MEASURED and not from_top and shows_top_face(band, bands):
             status = Status.TOP_FACE
-        centre = np.column_stack([band.x + 0.5, band.middle]) / maps.zoom
-        filaments.append(Filament.of(centre, centre[:, 0], height, inscribed, status))
-    return filaments, Picture(photo, paint_labels(bands, maps.zoom, photo.shape[:2]))
+        centre, along, in_photo = traced.place(band, np.linalg.inv(view.matrix))
+        on_wall = np.nan if to_wall is None else traced.place(band, to_wall)[2]
+        lengths = height * in_photo, inscribed * in_photo
+        filaments.append(Filament.of(centre, along, *lengths, on_wall / in_photo, status))
+    defects = [
+        _locate(flaw, traced, to_wall)
+        for flaw in find_flaws(bands, maps, breaks)
+        if flaw.kind == "break" or filaments[flaw.band].status == Status.MEASURED
+    ]
+    roll = float(np.degrees(np.arctan2(view.matrix[0, 1], view.matrix[0, 0])))
+    labels = traced.labels(photo.shape[:2])
+    return PhotoFilaments(filaments, defects, labels, roll, view.has_perspective)
 
 
-def _shows_top_face(band: Band, bands: list[Band]) -> bool:
-    """Return whether a topmost band is so much higher than those below that its top must show."""
-    if (band.edges[0] == Edge.SEAM).mean() > 0.3:
-        return False
-    below = [other.thickness[(other.edges == Edge.SEAM).all(axis=0)] for other in bands]
-    usual = np.concatenate(below)
-    return len(usual) > 0 and bool(np.median(band.thickness) > 1.2 * np.median(usual))
-
-
-def _brighten(photo: np.ndarray) -> np.ndarray:
+def brighten(photo: np.ndarray) -> np.ndarray:
     """Lift an underexposed photo to the brightness that the model was taught."""
     step = max(len(photo) // 64, 1)
     gain = 170 / max(float(np.quantile(photo[::step, ::step], 0.995)), 20)
     return cv2.convertScaleAbs(photo, alpha=gain) if gain > 1 else photo
+
+
+def _locate(flaw: Flaw, traced: Tracing, to_wall: np.ndarray | None) -> Defect:
+    band = traced.bands[flaw.band].bridged()
+    within = flaw.covers(band.x)
+    line = traced.place(band, np.linalg.inv(traced.view.matrix))[0][within]
+    extent = np.nan if to_wall is None else np.ptp(traced.place(band, to_wall)[1][within])
+    return Defect(flaw.kind, flaw.band, line, float(extent), close_up(flaw, band, traced.maps))

@@ -1,15 +1,59 @@
 """From filaments to the figures of a result."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from ...formats.results import Json
+from .defects import Defect
 from .heights import Filament, Status
-from .photos import Picture
 
+FIGURES = ("{}", "{}_low", "{}_high", "inscribed_{}")  # Of "height" or "width".
 _PROFILE_STEP = 6  # Samples of a filament for each row of its profile: a quarter of a pitch.
+_WIDEST_PICTURE_PX = 2000
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An (h, w, 3) uint8 image and its (h, w) uint16 filament ids."""
+
+    image: np.ndarray
+    labels: np.ndarray
+
+    @classmethod
+    def of(cls, image: np.ndarray, labels: np.ndarray) -> "Picture":
+        """Return the pair no larger than a report shows it."""
+        zoom = min(_WIDEST_PICTURE_PX / max(labels.shape), 1)
+        size = [max(round(side * zoom), 1) for side in labels.shape[::-1]]
+        return cls(
+            cv2.resize(image, size, interpolation=cv2.INTER_AREA),
+            cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT),
+        )
+
+
+@dataclass(frozen=True)
+class ViewFindings:
+    """What one photo or face shows. ids: each filament's layer, 0 if disowned; None for 1, 2, …"""
+
+    filaments: list[Filament]
+    defects: list[Defect]
+    picture: Picture
+    ids: np.ndarray | None = None
+
+    def numbered(self, ids: np.ndarray) -> "ViewFindings":
+        labels = np.append(0, ids).astype(np.uint16)[self.picture.labels]
+        return replace(self, picture=Picture(self.picture.image, labels), ids=ids)
+
+    def layers(self) -> Iterator[tuple[int, Filament]]:
+        return ((n, f) for i, f in enumerate(self.filaments) if (n := self._id(i)))
+
+    def layer_defects(self) -> Iterator[tuple[int, Defect]]:
+        return ((n, defect) for defect in self.defects if (n := self._id(defect.filament)))
+
+    def _id(self, index: int) -> int:
+        return index + 1 if self.ids is None else int(self.ids[index])
 
 
 @dataclass(frozen=True)
@@ -28,55 +72,84 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Findings:
-    """What one input showed: its entry in result.json, and the pictures and profiles behind it."""
+class Summary:
+    """The records of an input's layers and defects, lowest first, and what lies behind them."""
 
-    record: Json
+    filaments: list[Json]
+    defects: list[Json]
+    close_ups: list[np.ndarray]
     pictures: list[Picture]
     profiles: list[Profile]
 
 
-def summarise(
-    views: Sequence[Sequence[Filament]],
-    ids: Sequence[Sequence[int] | np.ndarray],
-    to_mm: float | None,
-    unit: float | None,
-) -> tuple[list[Json], list[Profile]]:
-    """Return the record of each layer, lowest first, and the profiles.
-
-    ids: for each view, the layer of each of its filaments.
-    to_mm: millimetres in the filaments' unit of length, if known.
-    unit: metres in a cloud's own unit, or None for a photo.
-    """
+def summarise(views: Sequence[ViewFindings], quantity: str, unit: float | None) -> Summary:
+    """quantity: "height" or "width". unit: metres in a cloud's own unit, or None for a photo."""
     layers: dict[int, list[Filament]] = {}
-    profiles = []
-    for view, (filaments, numbers) in enumerate(zip(views, ids, strict=True), 1):
-        for filament, number in zip(filaments, map(int, numbers), strict=True):
+    profiles, located = [], []
+    for index, view in enumerate(views, 1):
+        for number, filament in view.layers():
             layers.setdefault(number, []).append(filament)
             if filament.status == Status.MEASURED:
-                lengths = np.array([filament.along, filament.height, filament.inscribed])
-                position = filament.centre[::_PROFILE_STEP] / (unit or 1)
-                sampled = lengths[:, ::_PROFILE_STEP] * (to_mm or 1)
-                profiles.append(Profile(number, view, position, *sampled))
-    records = [{"id": n} | _layer(layers[n], to_mm, unit) for n in sorted(layers)]
-    return records, profiles
+                profiles.append(_profile(number, index, filament, unit))
+        located += [(number, index, defect) for number, defect in view.layer_defects()]
+    located.sort(key=lambda entry: (entry[2].kind != "break", entry[0]))
+    broken = {number for number, _, defect in located if defect.kind == "break"}
+    return Summary(
+        [
+            {"id": n} | _layer(layers[n], quantity, unit) | {"broken": n in broken}
+            for n in sorted(layers)
+        ],
+        [_defect(*entry, unit) for entry in located],
+        [defect.picture for _, _, defect in located],
+        [view.picture for view in views],
+        profiles,
+    )
 
 
-def _layer(parts: list[Filament], to_mm: float | None, unit: float | None) -> Json:
-    statuses = [part.status for part in sorted(parts, key=lambda part: -len(part.along))]
+def _profile(number: int, view: int, filament: Filament, unit: float | None) -> Profile:
+    factor = np.nan_to_num(filament.to_mm, nan=1)
+    along = filament.along * np.median(factor)
+    columns = (
+        filament.centre / (unit or 1),
+        along,
+        filament.height * factor,
+        filament.inscribed * factor,
+    )
+    return Profile(number, view, *(column[::_PROFILE_STEP].copy() for column in columns))
+
+
+def _layer(parts: list[Filament], quantity: str, unit: float | None) -> Json:
+    parts = sorted(parts, key=lambda part: -len(part.along))
+    statuses = [part.status for part in parts]
     status = next((s for s in (Status.NOZZLE, Status.MEASURED) if s in statuses), statuses[0])
-    height = np.concatenate([part.height for part in parts])
+    height, inscribed, to_mm = np.hstack([[p.height, p.inscribed, p.to_mm] for p in parts])
     known = np.isfinite(height) & (status == Status.MEASURED)
-    figures = dict.fromkeys(("height", "height_low", "height_high", "inscribed_height"), np.nan)
-    if known.any():
-        inscribed = np.concatenate([part.inscribed for part in parts])[known]
-        values = *np.quantile(height[known], [0.5, 0.05, 0.95]), np.median(inscribed)
-        figures = dict(zip(figures, map(float, values), strict=True))
-    scales = {"mm": to_mm or np.nan} | ({"px": 1.0} if unit is None else {})
-    longest = max(parts, key=lambda part: len(part.along))
+    record: Json = {"status": status.value}
+    for suffix, factor in {"mm": to_mm[known], "px": 1.0}.items():
+        values = [np.nan] * len(FIGURES)
+        if known.any():
+            spread = np.quantile(height[known] * factor, [0.5, 0.05, 0.95])
+            values = np.round([*spread, np.median(inscribed[known] * factor)], 3).tolist()
+        if suffix == "mm" or unit is None:
+            names = (f"{name.format(quantity)}_{suffix}" for name in FIGURES)
+            record |= dict(zip(names, values, strict=True))
+    middle = parts[0].centre[len(parts[0].centre) // 2]
+    return record | {"measured_share": round(known.mean(), 3), "position": _place(middle, unit)}
+
+
+def _defect(number: int, view: int, defect: Defect, unit: float | None) -> Json:
+    extent = {"extent_mm": round(defect.extent_mm, 1)}
+    if unit is None:
+        extent["extent_px"] = round(float(np.linalg.norm(defect.line[-1] - defect.line[0])), 1)
     return {
-        "status": status.value,
-        **{f"{k}_{u}": round(v * f, 3) for u, f in scales.items() for k, v in figures.items()},
-        "measured_share": round(float(known.mean()), 3),
-        "position": (longest.centre[len(longest.centre) // 2] / (unit or 1)).round(5),
+        "kind": defect.kind,
+        "filament": number,
+        "position": _place(defect.position, unit),
+        **extent,
+        "ends": _place(defect.line[[0, -1]], unit),
+        "view": view,
     }
+
+
+def _place(position: np.ndarray, unit: float | None) -> np.ndarray:
+    return position.round(1) if unit is None else (position / unit).round(5)

@@ -48,16 +48,36 @@ class Band:
         """Return the indices of each stretch of neighbouring columns."""
         return np.split(np.arange(len(self.x)), np.flatnonzero(np.diff(self.x) > 1) + 1)
 
+    def bridged(self) -> "Band":
+        """Return the band in every column between its ends, guessed straight across its gaps."""
+        x = np.arange(self.x[0], self.x[-1] + 1)
+        edges = np.full((2, len(x)), Edge.GUESS, self.edges.dtype)
+        edges[:, self.x - x[0]] = self.edges
+        return Band(x, np.array([np.interp(x, self.x, rows) for rows in self.rows]), edges)
+
+    def slope(self, pitch: float) -> np.ndarray:
+        """Return (n,) rows for each column, averaged over two pitches."""
+        steps = np.gradient(self.bridged().middle)
+        return cv2.blur(steps[None], (2 * round(pitch) + 1, 1))[0, self.x - self.x[0]]
+
+    def confidence(self, maps: Maps) -> float:
+        """Return from 0 to 1 how much of the band is body, bounded by what was seen, and long."""
+        body = maps.body[self.middle.astype(int).clip(max=len(maps.body) - 1), self.x].mean()
+        bounded = (self.edges != Edge.GUESS).mean()
+        size = min(self.thickness.sum() / (3 * maps.pitch**2), 1)
+        return float(body * (0.5 + 0.5 * bounded) * (0.5 + 0.5 * size))
+
     def take(self, columns: np.ndarray) -> "Band":
         return Band(self.x[columns], self.rows[:, columns], self.edges[:, columns])
 
 
-def trace_bands(maps: Maps) -> list[Band]:
-    """Return the filaments, lowest first."""
+def trace_bands(maps: Maps, longest_gap: float = _LONGEST_GAP) -> list[Band]:
+    """Return the filaments, lowest first. `longest_gap` is in pitches."""
     seams = trace_seams(maps)
     cuts = _cut_columns(maps, seams)
     pieces = [cuts.take(run) for run in _link_columns(cuts) if len(run) > 0.25 * maps.pitch]
-    bands = [band for band in _join(pieces, seams.flow, maps.pitch) if _is_filament(band, maps)]
+    joined = _join(pieces, seams.flow, maps.pitch, longest_gap)
+    bands = [band for band in joined if _is_filament(band, maps)]
     return sorted(bands, key=lambda band: -np.median(band.middle - seams.flow.drift[band.x]))
 
 
@@ -91,10 +111,11 @@ def _cut_columns(maps: Maps, seams: Seams) -> Band:
     frame_x = np.tile(np.arange(width), 2)
 
     x = np.concatenate([seam_x, outline_x, frame_x])
-    y = np.concatenate([seam_y, row + 1.0, np.repeat([0.0, height], width)])
+    y = np.concatenate([seam_y, row + 1.0, maps.frame.ravel()])
     seam_edge = np.where(seams.seen[seam, seam_x], Edge.FREE, Edge.GUESS)
     edge = np.concatenate([seam_edge, [Edge.GUESS] * len(row), [Edge.FRAME] * len(frame_x)])
     order = np.lexsort((y, x))
+    order = order[((y >= maps.frame[0, x]) & (y <= maps.frame[1, x]))[order]]
     x, y, edge = x[order], y[order], edge[order].astype(np.int8)
 
     sums = np.vstack([np.zeros(width), np.cumsum(body, axis=0)])
@@ -120,7 +141,7 @@ def _link_columns(cuts: Band) -> list[np.ndarray]:
     return chains(ahead, (cuts.x[ahead] == cuts.x + 1) & (overlap > 0.55 * longer))
 
 
-def _join(pieces: list[Band], flow: Flow, pitch: float) -> list[Band]:
+def _join(pieces: list[Band], flow: Flow, pitch: float, longest_gap: float) -> list[Band]:
     """Join pieces that lie on one line, across whatever hides or breaks it."""
     pieces = sorted(pieces, key=lambda piece: piece.x[0])
     starts = np.array([piece.x[0] for piece in pieces])
@@ -128,10 +149,10 @@ def _join(pieces: list[Band], flow: Flow, pitch: float) -> list[Band]:
     offers = []
     for i, piece in enumerate(pieces):
         x, y = _anchor(piece, pitch, -1)
-        first, stop = np.searchsorted(starts, piece.x[-1] + np.array([1, _LONGEST_GAP * pitch]))
+        first, stop = np.searchsorted(starts, piece.x[-1] + np.array([1, longest_gap * pitch]))
         for j in range(first, stop):
             head_x, head_y = heads[j]
-            if abs(head_y - y) > pitch + 0.6 * (head_x - x):
+            if abs(head_y - y) > pitch + min(0.6 * (head_x - x), 4 * pitch):
                 continue
             miss = abs(flow.follow(x, y, head_x) - head_y) / pitch
             if miss < 0.45:

@@ -7,9 +7,10 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial import KDTree
 
-from .heights import Filament
+from ..heights import Filament
 
 _FARTHEST_M = 0.6  # Between faces of one print: across a cavity, or behind an obstacle.
+_SCRAP_SHARE = 0.15  # Of the usual layer's length.
 _RISE_WEIGHT = 10.0  # How much more a difference in level counts than a distance in plan.
 
 
@@ -17,8 +18,10 @@ def number_layers(faces: Sequence[Sequence[Filament]], pitch: float) -> list[np.
     """Return the layer id of each face's filaments, counted from 1 at the lowest.
 
     Faces are joined in order of how much they share. Two filaments that lie one above the other
-    in a face are never joined, so a helix is cut into turns.
+    in a face are never joined, so a helix is cut into turns. A scrap that joins nothing gets 0.
     """
+    if not faces:
+        return []
     starts = np.cumsum([0, *map(len, faces)])
     filaments = [filament for face in faces for filament in face]
     face_of = np.repeat(np.arange(len(faces)), np.diff(starts))
@@ -37,14 +40,16 @@ def number_layers(faces: Sequence[Sequence[Filament]], pitch: float) -> list[np.
                 if not any(stacked(a, b) for a in ours for b in theirs):
                     group[theirs] = group[i]
     _, layer = np.unique(group, return_inverse=True)
-    if len(faces) == 1:
-        return [layer + 1]  # Already in order, by a rule that follows the layers' slope.
-    weights = np.array([len(filament.centre) for filament in filaments])
+    lengths = np.array([np.ptp(filament.along) for filament in filaments])
     levels = np.array([filament.centre[:, 2].mean() for filament in filaments])
-    rank = np.argsort(
-        np.argsort(np.bincount(layer, levels * weights) / np.bincount(layer, weights))
-    )
-    return np.split(rank[layer] + 1, starts[1:-1])
+    total = np.bincount(layer, lengths)
+    level = np.bincount(layer, levels * lengths) / total
+    usual = np.median(total)
+    real = np.flatnonzero(total >= min(_SCRAP_SHARE * usual, 12 * pitch))
+    number = np.zeros(len(total), int)
+    # One face is in order already, by a rule that follows the layers' slope.
+    number[real if len(faces) == 1 else real[np.argsort(level[real])]] = np.arange(len(real)) + 1
+    return np.split(number[layer], starts[1:-1])
 
 
 def _sample(face: Sequence[Filament], start: int) -> tuple[KDTree, np.ndarray]:

@@ -4,12 +4,10 @@ import cv2
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from ..maps import Maps
+from ..tracing import Band, Edge
 from .faces import Face, behind_surface, values_at
-from .maps import Maps
-from .tracing import Band, Edge
-from .walls import Bed
 
-WIDEST_BEAD_M = 0.07
 _LEAST_RECESS = 0.6  # Of a groove's depth. A surface that ends sooner was cut through a bead.
 
 
@@ -17,16 +15,18 @@ class Rims:
     """Moves such edges to where the points themselves end, which is finer than any pixel."""
 
     def __init__(
-        self, face: Face, bands: list[Band], maps: Maps, labels: np.ndarray, bed: Bed | None
+        self, face: Face, bands: list[Band], maps: Maps, labels: np.ndarray, on_bed: bool
     ) -> None:
-        self.face, self.maps, self.labels, self.bed = face, maps, labels, bed
+        self.face, self.maps, self.labels = face, maps, labels
+        bed_row = face.view.camera.project(np.zeros((1, 3)))[0][0, 1] * maps.zoom[1]
+        self.bed_row = bed_row if on_bed else np.nan
         self.zoom = np.array(maps.zoom)
         self.gsd = 1 / face.view.camera.scale
         self.pitch = maps.pitch / maps.zoom[1]  # In the view's pixels, as are all rows here.
         reach = np.ones((2 * round(0.45 * self.pitch) + 1, 1), np.uint8)
         rim = cv2.dilate((labels == 0).view(np.uint8), reach)
         pixels, behind = behind_surface(face.view.camera, face.depth, face.points)
-        near = (values_at(rim, pixels) > 0) & (np.abs(behind) < WIDEST_BEAD_M)
+        near = values_at(rim, pixels) > 0
         order = np.flatnonzero(near)[np.argsort(pixels[near, 0])]
         self.pixels, self.depths = face.view.camera.project(face.points[order])
         self.noise = 2 * float(np.nanmedian(np.abs(behind[face.view.pixel >= 0][::8])))
@@ -46,10 +46,9 @@ class Rims:
             beyond = self._pixels(band, band.rows[side] + outward * 0.3 * self.maps.pitch)
             columns = np.flatnonzero(values_at(self.labels, beyond) == 0)
             edges[side, columns] = Edge.FRAME
-            if side == 1 and self.bed is not None and len(columns):
-                level = self._bed_row(self.bed, band)
-                standing = np.abs(level - band.rows[1])[columns] < 0.4 * self.maps.pitch
-                rows[1, columns[standing]] = level[columns[standing]]
+            if side == 1:
+                standing = np.abs(self.bed_row - band.rows[1, columns]) < 0.4 * self.maps.pitch
+                rows[1, columns[standing]] = self.bed_row
                 edges[1, columns[standing]] = Edge.FREE
                 columns = columns[~standing]
             line = self._pixels(band, uniform_filter1d(band.rows[side], round(self.maps.pitch)))
@@ -72,19 +71,15 @@ class Rims:
         if close.sum() < 8:
             return None
         beyond, depth = beyond[close], self.depths[near][close]
+        flat_top = depth - np.nanmedian(crest) > self.groove + self.noise
+        if flat_top.sum() >= 12 and np.median(beyond[flat_top]) > np.quantile(beyond, 0.5):
+            return float(np.median(beyond[flat_top]))
         # Noise carries the outermost point too far, so take the mean of those within its reach.
         last = beyond >= min(beyond.max() - 2.5 * self.noise / self.gsd, np.sort(beyond)[-3])
         recess = np.quantile(depth[last], 0.75) - np.nanmedian(crest)
         if recess < max(_LEAST_RECESS * self.groove, self.noise):
             return None
         return float(beyond[last].mean())
-
-    def _bed_row(self, bed: Bed, band: Band) -> np.ndarray:
-        camera, pixels = self.face.view.camera, self._pixels(band, band.middle)
-        depth = self._depth(band, band.middle)
-        points = camera.unproject(pixels, np.nan_to_num(depth, nan=np.nanmedian(self.depths)))
-        points[:, 2] = bed.level(points)
-        return camera.project(points)[0][:, 1] * self.zoom[1]
 
     def _crest(self, band: Band) -> np.ndarray:
         """Return (n,) the depth of the bead's foremost point."""

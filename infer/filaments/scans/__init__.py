@@ -1,0 +1,1 @@
+"""Filaments in point clouds: walls are found, unrolled, drawn from outside and traced."""
