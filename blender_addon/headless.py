@@ -23,6 +23,7 @@ In Blender, the .blend that is open counts too:
   synth steel      Renders the scene if it has steel or ticked collections.
 The renderer is this Blender's Cycles unless --renderer says otherwise."""
 _OWN_CLASS = {"filaments": "filament", "steel": "member"}
+_SYNTH_OPTIONS = ("output", "count", "seed", "size", "extras", "shard")
 _handles: list[Any] = []
 
 
@@ -41,7 +42,7 @@ def main(words: list[str]) -> int:
             print(run_to_end(steps))
             return 0
         asks_help = not words or "--help" in words
-        if words[:1] == ["synth"] and len(words) > 1 and not asks_help:
+        if _subject(words) in _OWN_CLASS and not asks_help:
             words = [*words[:2], "--renderer", "cycles", *words[2:]]  # A later one overrides it.
         status = subprocess.run([locate.require_engine(), *words], env=environment()).returncode
         if asks_help:
@@ -59,13 +60,13 @@ def _in_scene(words: list[str]) -> Steps | None:
     """Return the steps of a command that the scene has a say in."""
     if "--help" in words:
         return None
-    if words[:2] == ["synth", "scene"]:
+    if _subject(words) == "scene":
         return _synth(words[2:], every=not _ticked())
     if not bpy.data.filepath:
         return None
     if words[:1] == ["project"]:
         return _project(words[1:])
-    if len(words) > 1 and words[0] == "synth" and words[1] in _OWN_CLASS:
+    if _subject(words) in _OWN_CLASS:
         found = set(labelling.classes().values())
         if _OWN_CLASS[words[1]] in found or (found and _ticked()):
             return _synth(words[2:], every=False)
@@ -74,6 +75,11 @@ def _in_scene(words: list[str]) -> Steps | None:
             file=sys.stderr,
         )
     return None
+
+
+def _subject(words: list[str]) -> str:
+    """Return what a `synth` command makes, or an empty string for another command."""
+    return words[1] if len(words) > 1 and words[0] == "synth" else ""
 
 
 def _ticked() -> bool:
@@ -87,14 +93,20 @@ def _synth(words: list[str], every: bool) -> Steps:
         raise InputError(
             "a scene of your own needs --renderer cycles; for random ones, open no file"
         )
+    if other := [
+        n for n, v in given.items() if v and n not in (*_SYNTH_OPTIONS, "renderer", "jobs")
+    ]:
+        raise InputError(f"a scene of your own takes no {other[0]}; for random ones, open no file")
     with tempfile.TemporaryDirectory(prefix="asbuilt-") as scratch:
         summary = yield Job(
             "own_scene.synth_scene",
-            **snapshot(Path(scratch), given["size"], every),
-            **{name: given[name] for name in ("output", "count", "seed")},
+            **{name: given[name] for name in _SYNTH_OPTIONS}
+            | snapshot(Path(scratch), given["size"], every),
+            original=Path(bpy.data.filepath) if bpy.data.filepath else None,
             samples=bpy.context.scene.asbuilt.samples,
         )
-    return "{dataset}: {train} training, {val} validation and {test} test images".format(**summary)
+    counts = "{dataset}: {train} training, {val} validation and {test} test images"
+    return (counts + ", rendered on {device}").format(**summary)
 
 
 def _project(words: list[str]) -> Steps:

@@ -17,13 +17,15 @@ def register() -> None:
 
 def unregister() -> None:
     bpy.app.handlers.depsgraph_update_post.remove(_watch_guides)
-    for timer in (_rebuild_walls, _scan_again):
+    for timer in (catch_up, _scan_again):
         if bpy.app.timers.is_registered(timer):
             bpy.app.timers.unregister(timer)
 
 
 def scan_again_soon(scan: objects.Object) -> None:
     """Simulate a scan again, once its settings have been left alone for a moment."""
+    if bpy.app.background:  # No timers run there; a script calls `simulate_scan(again=...)`.
+        return
     _stale_scans.add(scan.name)
     if bpy.app.timers.is_registered(_scan_again):
         bpy.app.timers.unregister(_scan_again)
@@ -49,11 +51,13 @@ def _watch_guides(scene: bpy.types.Scene, depsgraph: Any) -> None:
     for wall in objects.of_kind("WALL", scene.objects) if changed else ():
         if wall.asbuilt.wall.guide in changed:
             _stale_walls.add(wall.name)
-    if _stale_walls and not bpy.app.timers.is_registered(_rebuild_walls):
-        bpy.app.timers.register(_rebuild_walls, first_interval=0.1)
+    if _stale_walls and not bpy.app.background and not bpy.app.timers.is_registered(catch_up):
+        bpy.app.timers.register(catch_up, first_interval=0.1)
 
 
-def _rebuild_walls() -> None:
+def catch_up() -> None:
+    """Rebuild the walls whose guides have changed. Without a window, each operator does this."""
+    bpy.context.view_layer.update()
     for wall in objects.of_kind("WALL"):
         if wall.name in _stale_walls:
             with noticing():

@@ -7,13 +7,19 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 
+EXTRAS = {"train": "With Training", "yolo": "With YOLO"}  # The tick box of each optional part.
+
 
 @dataclass
 class Notice:
-    """The last message, which the panel shows."""
+    """The last message, which the panel shows with a button for the `folder` that it speaks of."""
 
     text: str = ""
     failed: bool = False
+    folder: str = ""
+
+    def say(self, text: str, failed: bool = False, folder: str = "") -> None:
+        self.text, self.failed, self.folder = text, failed, folder
 
 
 notice = Notice()
@@ -23,7 +29,7 @@ def sentence(error: Exception) -> str:
     """Return an error in the words of the panels, with a file's name in place of its path."""
     text = " ".join(str(error).splitlines()).rstrip(".")
     if extra := re.search(r'needs the "(\w+)" extra', text):
-        tick = "tick With Training and " if extra[1] == "train" else ""
+        tick = f"tick {EXTRAS[extra[1]]} and " if extra[1] in EXTRAS else ""
         text = f"the engine lacks a part for this: {tick}install it again in the preferences"
     text = text.replace("--units", "the Unit setting").replace("--gsd", "the GSD setting")
     text = re.sub(r"(?<=\s)--([a-z][a-z-]+)", lambda flag: flag[1].replace("-", " ").title(), text)
@@ -40,4 +46,4 @@ def noticing() -> Generator[None]:
         yield
         notice.text = "" if notice.failed else notice.text
     except InputError as error:
-        notice.text, notice.failed = sentence(error), True
+        notice.say(sentence(error), failed=True)

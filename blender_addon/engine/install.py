@@ -26,7 +26,7 @@ class _Pip(Process):
             self.step = "Unpacking the libraries"
 
 
-def install(training: bool) -> Generator[Process, Any]:
+def install(extras: list[str]) -> Generator[Process, Any]:
     """Yield the processes that install the engine, one after the other."""
     if not bpy.app.online_access:
         raise InputError("installing the engine needs Allow Online Access, in Preferences > System")
@@ -37,5 +37,5 @@ def install(training: bool) -> Generator[Process, Any]:
         shutil.copytree(_SOURCE, source, ignore=shutil.ignore_patterns(*_NOT_SOURCE))
         pip = [locate.program(environment, "python"), "-m", "pip", "install", "--no-input"]
         options = ["--disable-pip-version-check", "--prefer-binary", "--no-compile"]
-        extras = "synth,train" if training else "synth"
-        yield _Pip([*pip, *options, f"{source}[{extras}]"], "Downloading the engine's libraries")
+        wanted = f"{source}[{','.join(['synth', *extras])}]"
+        yield _Pip([*pip, *options, wanted], "Downloading the engine's libraries")

@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 
 from ...errors import InputError
+from .. import live
 from ..engine.process import EngineError, Process
 from ..notices import notice, sentence
 from ..scene import folders, viewport
@@ -43,25 +44,27 @@ class Action(bpy.types.Operator):
     """An operator that is done at once. `act` returns a message or raises `InputError`."""
 
     bl_options = {"REGISTER", "UNDO"}
+    written = ""  # The folder that the message speaks of.
 
     def act(self, context: bpy.types.Context) -> str | None:
         raise NotImplementedError
 
     def execute(self, context: bpy.types.Context) -> set[str]:
+        live.catch_up()
         try:
             return self.succeed(self.act(context))
         except (InputError, EngineError) as error:
             return self.fail(error)
 
     def succeed(self, message: str | None) -> set[str]:
-        notice.text, notice.failed = message or "", False
+        notice.say(message or "", folder=self.written)
         if message:
             self.report({"INFO"}, message)
         viewport.redraw()
         return {"FINISHED"}
 
     def fail(self, error: Exception) -> set[str]:
-        notice.text, notice.failed = sentence(error), True
+        notice.say(sentence(error), failed=True)
         if isinstance(error, EngineError):
             print(error.log, file=sys.stderr)
             log = bpy.data.texts.get(_LOG_TEXT) or bpy.data.texts.new(_LOG_TEXT)
@@ -117,6 +120,7 @@ class Task(Action):
             return {"PASS_THROUGH"}
         if self._process.cancelled_at:
             self.cancel(context)
+            self.written = ""
             self.succeed("Cancelled.")
             return {"CANCELLED"}
         state = self._advance()
@@ -171,11 +175,13 @@ class WritesFolder:
     directory: bpy.props.StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
 
     def folder(self, name: str) -> Path:
-        return folders.chosen(self.directory) or folders.fresh(name)
+        folder = folders.chosen(self.directory) or folders.fresh(name)
+        self.written = str(folder)
+        return folder
 
     @staticmethod
-    def offer_for_training(dataset: Path) -> None:
+    def offer_for_training(dataset: Path, task: str) -> None:
         """List a dataset in the Train panel."""
-        datasets = bpy.context.scene.asbuilt.datasets
-        if str(dataset) not in datasets:
-            datasets.add().name = str(dataset)
+        settings = bpy.context.scene.asbuilt
+        entry = settings.datasets.get(str(dataset)) or settings.datasets.add()
+        entry.name, entry.task, settings.train_task = str(dataset), task, task

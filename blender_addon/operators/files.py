@@ -96,9 +96,7 @@ class LoadResults(ChoosesFile, Task):
         offered = known["face_centres"] is not None
         active = objects.Handle(bpy.context.view_layer.objects.active) if offered else None
         loaded = yield Job("results.load", folder=folder, **known)
-        scan = results.apply(loaded, [], active and active.get())[0]
-        scans.present(scan)
-        return scan.asbuilt.summary
+        return results.present(results.apply(loaded, [], active and active.get()), loaded)
 
 
 class ExportCloud(ChoosesFile, Task):

@@ -3,6 +3,8 @@
 import bpy
 import numpy as np
 
+from ...errors import InputError
+from ...formats.results import Json
 from ..engine.process import Job
 from ..scene import (
     cameras,
@@ -19,43 +21,83 @@ from .base import Action, Steps, Task
 from .files import SomeFiles
 
 
+def _filament_options() -> Json:
+    """Return the panel's options that hold for scans and photos alike."""
+    settings = bpy.context.scene.asbuilt
+    plan = folders.chosen(settings.plan)
+    given = {
+        "model": folders.chosen(settings.filaments_model),
+        "ifc": folders.chosen(settings.print_ifc),
+    }
+    if settings.seen_from == "top":
+        given["seen_from"] = "top"
+    else:
+        given |= {name: getattr(settings, name) for name in ("first_layer", "tolerance")}
+        given |= {"plan": plan} if plan else {"layer_height": settings.layer_height}
+    return {name: value for name, value in given.items() if value}
+
+
 class InspectFilaments(Task):
-    """Find the layers of the scanned print and measure their heights"""
+    """Find the layers of the scanned print, measure them, and look for defects"""
 
     bl_idname, bl_label = "asbuilt.inspect_filaments", "Inspect Filaments"
 
     def steps(self) -> Steps:
-        scan, settings = objects.require("CLOUD"), bpy.context.scene.asbuilt
+        scan = objects.require("CLOUD")
         handle = objects.Handle(scan)
         loaded = yield Job(
             "results.inspect_filaments",
             source=scans.source(scan),
             output=folders.results_folder(scan, "filaments"),
             cameras=cameras.describe(cameras.chosen_cameras(scan), scan) or None,
-            model=folders.chosen(settings.filaments_model),
+            **_filament_options(),
         )
-        return results.apply(loaded, [handle.get()])[0].asbuilt.summary
+        return f"Inspected {results.apply(loaded, [handle.get()])[0].name}."
 
 
-class InspectPhotos(SomeFiles, Task):
-    """Find and measure the layers in photos of a print"""
-
-    bl_idname, bl_label = "asbuilt.inspect_photos", "Inspect Photos"
+class _InspectsImages(SomeFiles):
     filter_image: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
     filter_folder: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
 
+    def inspect(self, job: str, options: Json) -> Steps:
+        paths = self.paths()
+        output = folders.fresh(f"{paths[0].stem}-{job}")
+        loaded = yield Job("results.inspect_images", job=job, paths=paths, output=output, **options)
+        return results.present(results.apply(loaded, []), loaded)
+
+
+class InspectPhotos(_InspectsImages, Task):
+    """Find and measure the layers in photos of a print"""
+
+    bl_idname, bl_label = "asbuilt.inspect_photos", "Inspect Photos"
+
     def steps(self) -> Steps:
-        settings, output = bpy.context.scene.asbuilt, folders.fresh("photos")
-        result = yield Job(
-            "filaments",
-            inputs=self.paths(),
-            output=output,
-            gsd=settings.photo_gsd or None,
-            model=folders.chosen(settings.filaments_model),
+        settings = bpy.context.scene.asbuilt
+        scale = {
+            "none": {},
+            "gsd": {"gsd": settings.photo_gsd},
+            "points": {"scale_points": [*settings.photo_points, settings.photo_distance]},
+            "marker": {"marker": settings.photo_marker},
+        }[settings.photo_scale]
+        return (yield from self.inspect("filaments", _filament_options() | scale))
+
+
+class InspectMicrographs(_InspectsImages, Task):
+    """Measure air, aggregate and paste in images of polished concrete"""
+
+    bl_idname, bl_label = "asbuilt.inspect_micrographs", "Inspect Micrographs"
+
+    def steps(self) -> Steps:
+        settings = bpy.context.scene.asbuilt
+        model, masks = folders.chosen(settings.micrographs_model), folders.chosen(settings.masks)
+        if not (model or masks):
+            raise InputError("choose a model that was trained on your surfaces, or their masks")
+        numbers = {name: getattr(settings, name) or None for name in ("um_per_px", "paste_percent")}
+        return (
+            yield from self.inspect(
+                "micrographs", numbers | ({"masks": masks} if masks else {"model": model})
+            )
         )
-        bpy.context.scene.asbuilt.photo_results = str(output)
-        count = sum(len(photo["filaments"]) for photo in result["inputs"])
-        return f"Found {count} filaments; see the photo report."
 
 
 class InspectSteel(Task):
@@ -81,12 +123,13 @@ class InspectSteel(Task):
             register=settings.registration,
             control_points=folders.chosen(settings.control_points),
             tolerance_class=int(settings.tolerance_class),
+            tolerances=folders.chosen(settings.tolerances),
             portal=settings.portal,
             accept_best_fit=settings.accept_best_fit,
             model=folders.chosen(settings.steel_model),
         )
         shown = results.apply(loaded, [handle.get() for handle in handles], model=design.get())
-        return shown[0].asbuilt.summary
+        return f"Inspected {shown[0].name}."
 
 
 class AddCropBox(Action):
@@ -151,6 +194,7 @@ class CorrectLabels(Action):
 CLASSES = (
     InspectFilaments,
     InspectPhotos,
+    InspectMicrographs,
     InspectSteel,
     AddCropBox,
     ShowAll,

@@ -13,20 +13,28 @@ from ..scene.snapshot import snapshot
 from .base import Action, ChoosesFile, Steps, Task, WritesFolder
 
 
+def generator_options(settings: bpy.types.PropertyGroup) -> list[str]:
+    """Return the settings that the chosen content takes. Steel sections have a fixed scale."""
+    if settings.dataset == "steel":
+        return ["renderer", "recipe", *["size", "extras"] * (settings.renderer == "cycles"), "seed"]
+    return {
+        "filaments": ["renderer", "recipe", "size", "extras", "seed"],
+        "micrographs": ["recipe", "size", "seed"],
+        "scene": ["samples", "size", "extras", "seed"],
+    }[settings.dataset]
+
+
 def _generator(scratch: Path) -> tuple[str, Json]:
     """Return the engine function that the Dataset panel asks for, and its settings."""
     settings = bpy.context.scene.asbuilt
-    common = {"seed": settings.seed}
+    options = {name: getattr(settings, name) for name in generator_options(settings)}
+    if options.pop("extras", False):
+        options["extras"] = "all"
+    if recipe := options.pop("recipe", ""):
+        options["recipe"] = folders.chosen(recipe) if Path(recipe).suffix else recipe
     if settings.dataset == "scene":
-        scene = snapshot(scratch, settings.size)
-        return "own_scene.synth_scene", common | scene | {"samples": settings.samples}
-    sized = {"size": settings.size} if has_size(settings) else {}
-    return f"synth_{settings.dataset}", common | sized | {"renderer": settings.renderer}
-
-
-def has_size(settings: bpy.types.PropertyGroup) -> bool:
-    """Return whether the images' size is free. Steel sections are a millimetre a pixel."""
-    return (settings.dataset, settings.renderer) != ("steel", "fast")
+        return "own_scene.synth_scene", options | snapshot(scratch, settings.size)
+    return f"synth_{settings.dataset}", options
 
 
 class PreviewSample(Task):
@@ -49,12 +57,14 @@ class GenerateDataset(WritesFolder, Task):
 
     def steps(self) -> Steps:
         settings = bpy.context.scene.asbuilt
-        output, count = self.folder(f"dataset-{settings.dataset}"), settings.count
+        content, count = settings.dataset, settings.count
+        output = self.folder(f"dataset-{content}")
         with tempfile.TemporaryDirectory(prefix="asbuilt-") as scratch:
             function, arguments = _generator(Path(scratch))
-            yield Job(function, output=output, count=count, **arguments)
-        self.offer_for_training(output)
-        return f"Wrote {count:,} images to {output}."
+            summary = yield Job(function, output=output, count=count, **arguments)
+        self.offer_for_training(output, summary.get("task", content))
+        device = f", rendered on {summary['device']}" if summary.get("device") else ""
+        return f"Wrote {count:,} image{'s' * (count > 1)} to {output.name}{device}."
 
 
 class AddDataset(ChoosesFile, Action):
@@ -68,7 +78,7 @@ class AddDataset(ChoosesFile, Action):
         folder = folders.chosen(self.directory)
         if folder is None or not (folder / "images").is_dir():
             raise InputError(f"{folder}: is not a dataset, as it has no folder of images")
-        WritesFolder.offer_for_training(folder)
+        WritesFolder.offer_for_training(folder, context.scene.asbuilt.train_task)
 
 
 class RemoveDataset(Action):
@@ -88,22 +98,29 @@ class Train(WritesFolder, Task):
 
     def steps(self) -> Steps:
         settings = bpy.context.scene.asbuilt
-        if not settings.datasets:
+        task, start = settings.train_task, settings.start
+        datasets = [folders.chosen(entry.name) for entry in settings.datasets if entry.task == task]
+        if not datasets:
             raise InputError("generate or add a dataset first")
-        if not settings.fine_tune and not bpy.app.online_access:
-            raise InputError("a general encoder needs Allow Online Access, in Preferences > System")
+        shipped = start == "shipped" and task != "objects"
+        offline = not shipped and not bpy.app.online_access
+        output = self.folder(f"model-{task}")
         summary = yield Job(
             "train",
-            datasets=[folders.chosen(entry.name) for entry in settings.datasets],
-            output=self.folder(f"model-{settings.task}"),
-            task=settings.task,
-            init="shipped" if settings.fine_tune else None,
+            datasets=datasets,
+            output=output,
+            task=task,
+            arch="yolo" if start == "yolo" else "unet",
+            init="shipped" if shipped else "scratch" if offline else None,
             epochs=settings.epochs,
         )
-        setattr(bpy.context.scene.asbuilt, f"{summary['task']}_model", summary["model"])
-        return "Trained on {device}: validation loss {val_loss:.3f} after epoch {epoch}.".format(
-            **summary
-        )
+        settings = bpy.context.scene.asbuilt
+        settings.trained = str(output)
+        if task != "objects":
+            setattr(settings, f"{task}_model", summary["model"])
+        note = "It began from scratch, as online access is off." if offline else summary["note"]
+        done = "Trained on {device}: validation loss {val_loss:.3f} after epoch {epoch}."
+        return f"{done.format(**summary)} {note or ''}".strip()
 
 
 CLASSES = (PreviewSample, GenerateDataset, AddDataset, RemoveDataset, Train)

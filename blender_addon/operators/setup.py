@@ -5,6 +5,7 @@ import bpy
 from ..engine import locate
 from ..engine.install import install
 from ..engine.process import Job
+from ..notices import EXTRAS
 from .base import Steps, Task, running
 
 
@@ -15,7 +16,7 @@ class InstallEngine(Task):
 
     def steps(self) -> Steps:
         preferences = locate.preferences()
-        yield from install(training=bool(preferences and preferences.training))
+        yield from install([extra for extra in EXTRAS if getattr(preferences, extra, False)])
         if preferences:
             preferences.engine = ""  # A path of the user's would hide the new one.
         status = yield Job("protocol.status")

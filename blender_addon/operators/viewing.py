@@ -111,7 +111,7 @@ class RenderViews(WritesFolder, Task):
         views = cameras.describe(cameras.scene_cameras(scan), scan) or None
         output, source = self.folder(f"{scan.name}-views"), scans.source(scan)
         yield Job("views.write", source=source, output=output, cameras=views, **view_settings())
-        return f"Wrote the views to {output}."
+        return f"Wrote the views to {output.name}."
 
 
 class PlaceSections(Task):
@@ -156,7 +156,7 @@ class RenderSections(WritesFolder, Task):
         output = self.folder(f"{model.name}-sections")
         sections = [steelwork.describe_section(plane) for plane in planes]
         yield Job("sections.write", sections=sections, output=output, **_slab_arguments(model))
-        return f"Wrote {len(sections)} sections to {output}."
+        return f"Wrote {len(sections)} sections to {output.name}."
 
 
 class ExportCorrected(WritesFolder, Task):
@@ -193,8 +193,8 @@ class ExportCorrected(WritesFolder, Task):
                 output=output,
                 cameras=cameras.describe(cameras.own_cameras(scan), scan),
             )
-        self.offer_for_training(output)
-        return f"Wrote {count} labelled images to {output}."
+        self.offer_for_training(output, "steel" if members else "filaments")
+        return f"Wrote {count} labelled images to {output.name}."
 
 
 class Enlarge(Action):

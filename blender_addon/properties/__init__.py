@@ -4,7 +4,7 @@ import bpy
 
 from .generators import HallSettings, ProfileSettings, SimulationSettings, Subject, WallSettings
 from .objects import CollectionSettings, Finding, ObjectSettings
-from .scenes import SceneSettings
+from .scenes import Dataset, SceneSettings
 
 _CLASSES = (
     Subject,
@@ -15,6 +15,7 @@ _CLASSES = (
     Finding,
     ObjectSettings,
     CollectionSettings,
+    Dataset,
     SceneSettings,
 )
 _OWNERS = {"Object": ObjectSettings, "Collection": CollectionSettings, "Scene": SceneSettings}

@@ -5,26 +5,27 @@ Float64 values, such as `object.asbuilt["anchor"]`, are ID properties of the sam
 
 import bpy
 
-from ..scene import painting, results, scans, steelwork
+from ..scene import painting, pictures, results, scans, steelwork
 from .fields import choice, number, path, pointer, refreshing, switch
 from .generators import HallSettings, ProfileSettings, SimulationSettings, WallSettings
 
 # Files store the position in this list, so new kinds go at its end.
 _KINDS = (
     "NONE", "CLOUD", "STATION", "CROP", "CAMERA", "MODEL", "MEMBER", "AXES", "SECTION", "LINES",
-    "WALL", "PROFILE",
+    "WALL", "PROFILE", "DEFECT", "PICTURE",
 )  # fmt: skip
 _LINES = {"update": refreshing(steelwork.draw_centre_lines)}
 
 
 class Finding(bpy.types.PropertyGroup):
-    """One row of the result list: a filament or a member."""
+    """One row of the result list: a filament, a defect, a member or a figure."""
 
     label: bpy.props.IntProperty()
     value: bpy.props.StringProperty()
     details: bpy.props.StringProperty()
     verdict: bpy.props.StringProperty()
     guid: bpy.props.StringProperty()
+    marker: pointer("Marker")
 
 
 class ObjectSettings(bpy.types.PropertyGroup):
@@ -49,6 +50,26 @@ class ObjectSettings(bpy.types.PropertyGroup):
     findings: bpy.props.CollectionProperty(type=Finding)
     finding: bpy.props.IntProperty(name="Result", default=-1, update=refreshing(results.focus))
     simulation: bpy.props.PointerProperty(type=SimulationSettings)
+
+    # Pictures.
+    tint: number(
+        "Labels",
+        0.6,
+        0,
+        1,
+        "How strongly they show",
+        subtype="FACTOR",
+        update=refreshing(pictures.paint),
+    )
+    relief: number(
+        "Relief",
+        1.0,
+        0,
+        20,
+        "Factor on the depths",
+        soft_max=4,
+        update=refreshing(pictures.displace),
+    )
 
     # Cameras.
     pixels: bpy.props.IntVectorProperty(name="Image Size", size=2, min=1, max=65536)

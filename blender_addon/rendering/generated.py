@@ -36,7 +36,8 @@ def render_scene(
     renders = []
     for camera in cameras:
         lenses.apply_camera(camera, stage.camera)
-        renders.append(passes.render(stage, camera.width, camera.height, folder))
+        channels = passes.render(stage, camera.width, camera.height, folder)
+        renders.append(passes.labelled(channels, transparent=True))
     data = bpy.data
     kinds = data.objects, data.meshes, data.materials, data.lights, data.cameras, data.worlds
     data.batch_remove([block for kind in kinds for block in kind])

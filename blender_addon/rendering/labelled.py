@@ -45,8 +45,10 @@ def open_scene(blend: Path, classes: dict[str, str]) -> list[Json]:
     return [{"class": name, "corners": objects.corners(group)} for name, group in groups]
 
 
-def render_view(camera: Camera, sun: Sun | None, samples: int, seed: int, folder: Path) -> Json:
-    """Return the (h, w) instance index of each pixel, or -1, and the path of the picture.
+def render_view(
+    camera: Camera, sun: Sun | None, samples: int, seed: int, normals: bool, folder: Path
+) -> Json:
+    """Return `Render`'s part and depth, (h, w, 3) normals on request, and the picture's path.
 
     The picture has the scene's own light and colour management, and `sun` besides.
     """
@@ -54,10 +56,17 @@ def render_view(camera: Camera, sun: Sun | None, samples: int, seed: int, folder
     passes.configure(scene, samples, seed)
     lenses.apply_camera(camera, scene.camera)
     lamps = [generated.add_sun(sun)] if sun else []
-    part = passes.render(scene, camera.width, camera.height, folder).part
+    bpy.context.view_layer.use_pass_normal = normals
+    channels = passes.render(scene, camera.width, camera.height, folder)
     objects.remove(lamps)
     passes.save_picture(scene, folder / "picture.png")
-    return {"part": part, "picture": folder / "picture.png"}
+    render = passes.labelled(channels, scene.render.film_transparent)
+    return {
+        "part": render.part,
+        "depth": render.depth,
+        "normals": passes.normals(channels) if normals else None,
+        "picture": folder / "picture.png",
+    }
 
 
 def _instances(
@@ -84,7 +93,7 @@ def _own_faces(owner: Object) -> list[Object]:
         owner.evaluated_get(bpy.context.evaluated_depsgraph_get())
     )
     owner.hide_render = True
-    if not mesh.polygons:
+    if not mesh.polygons or (owner.instance_type != "NONE" and not owner.show_instancer_for_render):
         return []
     made = generated.link(mesh)
     objects.set_pose(made, objects.pose(owner))

@@ -15,6 +15,7 @@ from ...synth.scene import Render
 from .. import compat
 
 MAX_INDEX = 32767  # Of `Object.pass_index`.
+Channels = dict[str, np.ndarray]  # Each (h, w) channel of a render, by a name such as "Depth.Z".
 
 
 @cache
@@ -48,24 +49,36 @@ def configure(scene: bpy.types.Scene, samples: int, seed: int) -> None:
     compat.use_multilayer_exr(render.image_settings)
     for layer in scene.view_layers:
         layer.use = layer == bpy.context.view_layer
+        layer.samples, layer.pass_alpha_threshold = 0, 0.5
         layer.use_pass_combined = layer.use_pass_z = layer.use_pass_object_index = True
 
 
-def render(scene: bpy.types.Scene, width: int, height: int, folder: Path) -> Render:
-    """Render the scene's camera. `Render.part` is each object's `pass_index` less one."""
+def render(scene: bpy.types.Scene, width: int, height: int, folder: Path) -> Channels:
+    """Render the scene's camera."""
     path = folder / "passes.exr"
     scene.render.resolution_x, scene.render.resolution_y = width, height
     scene.render.filepath = str(path)
     bpy.ops.render.render(write_still=True)
     passes = _read_passes(path, width, height)
     path.unlink()
+    return passes
+
+
+def labelled(passes: Channels, transparent: bool) -> Render:
+    """Return light, depth and labels. `Render.part` is each object's `pass_index` less one."""
     light = np.dstack([passes[f"Combined.{channel}"] for channel in "RGB"])
     depth = passes[compat.DEPTH_PASS]
     hit = (depth > 0) & (depth < 1e9)
-    if scene.render.film_transparent:  # Else edges would be darkened by the black behind them.
+    if transparent:  # Else edges would be darkened by the black behind them.
         light *= (hit / passes["Combined.A"].clip(1e-6))[..., None]
     part = passes[compat.INDEX_PASS].astype(np.int32) - 1
     return Render(light, part, np.where(hit, depth, np.float32(np.inf)))
+
+
+def normals(passes: Channels) -> np.ndarray:
+    """Return (h, w, 3) unit shading normals, averaged over each pixel; 0 where there is none."""
+    mean = np.dstack([passes[f"Normal.{axis}"] for axis in "XYZ"])
+    return mean / np.linalg.norm(mean, axis=2, keepdims=True).clip(1e-9)
 
 
 def save_picture(scene: bpy.types.Scene, path: Path) -> None:
@@ -74,7 +87,7 @@ def save_picture(scene: bpy.types.Scene, path: Path) -> None:
     bpy.data.images["Render Result"].save_render(str(path), scene=scene)
 
 
-def _read_passes(path: Path, width: int, height: int) -> dict[str, np.ndarray]:
+def _read_passes(path: Path, width: int, height: int) -> Channels:
     """Return the (h, w) channels of the uncompressed float EXR that `configure` asks for.
 
     Blender's Python has no access to passes, and not every build has OpenImageIO.

@@ -20,21 +20,23 @@ def save_showcase(loaded: list[Json], path: Path, home: Path) -> None:
     bpy.ops.wm.read_factory_settings(use_empty=True)
     properties.register()
     shown, edge = [], 0.0
-    for result in loaded:
+    for result in sorted(loaded, key=lambda result: not result["scans"]):
         before = set(bpy.context.scene.objects)
         own = results.apply(result, [])
         roots = [target for target in set(bpy.context.scene.objects) - before if not target.parent]
-        points = np.concatenate([scans.bulk(scan) for scan in own])
+        points = np.concatenate([scans.bulk(target) for target in own])
         offset = np.array([edge, 0, 0]) - points.min(axis=0)
         for root in roots:
             origin.settle(root, objects.shift(offset) @ objects.pose(root))
         edge += np.ptp(points[:, 0]) + _GAP_M
-        shown += own
+        shown.append((own, result))
     for target in bpy.context.scene.objects:
         for name in ("source", "results"):
             if (stored := Path(getattr(target.asbuilt, name))).is_relative_to(home):
                 setattr(target.asbuilt, name, f"//{stored.relative_to(home).as_posix()}")
-    scans.present(shown[0], np.array([0.3, 1, -0.3]))
+    results.present(*shown[0])
+    bpy.context.scene.asbuilt.task = shown[0][1]["job"]
+    viewport.frame(scans.bulk(shown[0][0][0]), np.array([0.3, 1, -0.3]))
     for area in viewport.areas():  # Solid shading shows the colours of points only with our help.
         area.spaces.active.shading.type = "MATERIAL"
     bpy.context.scene.view_settings.view_transform = "Standard"

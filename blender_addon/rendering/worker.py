@@ -27,6 +27,7 @@ def serve(prefix: str) -> None:
             reply = {"error": str(error)}
         print(prefix + exchange.encode(reply, _folder()), flush=True)
     shutil.rmtree(_folder(), ignore_errors=True)  # A pool's workers end without tidying up.
+    os._exit(0)  # Blender's own exit is slow, and as a module it can hang.
 
 
 def _folder() -> Path:
@@ -43,9 +44,9 @@ def _render(scene: Json, cameras: list[Json], samples: int, seed: int) -> list[R
     return generated.render_scene(built, views, samples, seed, _folder())
 
 
-def _render_view(camera: Json, sun: Json | None, samples: int, seed: int) -> Json:
+def _render_view(camera: Json, sun: Json | None, samples: int, seed: int, normals: bool) -> Json:
     view, lamp = Camera.from_json(camera), Sun(**sun) if sun else None
-    return labelled.render_view(view, lamp, samples, seed, _folder())
+    return labelled.render_view(view, lamp, samples, seed, normals, _folder())
 
 
 def _save_results(results: list[Json], path: Path, home: Path) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...errors import InputError
-from . import meshes, objects, painting
+from . import meshes, objects, painting, scans
 from .objects import Object
 
 
@@ -15,7 +15,9 @@ def correct(scan: Object, action: str, label: int) -> str:
         chosen = np.empty(len(elements), bool)
         elements.foreach_get("select", chosen)
         if not chosen.any():
-            raise InputError(f"select some {on.lower()}s first: press Select, then drag a box")
+            raise InputError(
+                f"select some {on.lower()}s first: press Select Points, then drag a box"
+            )
         known = "instance" in mesh.attributes
         ids = meshes.read(mesh, "instance") if known else np.zeros(len(chosen), np.int32)
         if action == "MERGE":
@@ -29,7 +31,7 @@ def correct(scan: Object, action: str, label: int) -> str:
             label = 0
         ids[chosen] = label
         meshes.write(mesh, "instance", ids, on)
-        for name in ("height_mm", "deviation_mm"):  # They were measured with the old labels.
+        for name in scans.RESULT_ATTRIBUTES[1:]:  # They were measured with the old labels.
             if name in mesh.attributes and action != "MERGE":
                 meshes.write(mesh, name, np.where(chosen, np.nan, meshes.read(mesh, name)), on)
         scan.asbuilt.highlight = 0

@@ -29,6 +29,9 @@ def results_folder(scan: Object, job: str) -> Path:
 
 
 def fresh(name: str, suffix: str = "") -> Path:
-    """Return a path in the output folder that is not taken."""
+    """Return a path in the output folder that is not taken.
+
+    A folder of only hidden files is not: a cancelled dataset left it, and can go on there.
+    """
     places = (output_folder() / f"{bpy.path.clean_name(name)}-{n}{suffix}" for n in count(1))
-    return next(place for place in places if not place.exists())
+    return next(place for place in places if not place.is_file() and not any(place.glob("[!.]*")))

@@ -43,7 +43,7 @@ def alive(target: Object | None) -> Object | None:
 
 
 def current(kind: str) -> Object | None:
-    """Return the "CLOUD" or "MODEL" that is active, owns what is, or was the last one in use."""
+    """Return the "CLOUD", "MODEL" or "PICTURE" that is active, owns what is, or was last used."""
     target = bpy.context.view_layer.objects.active
     while target and target.asbuilt.kind != kind:
         target = target.parent

@@ -14,6 +14,7 @@ from .objects import Object
 Legend = list[tuple[str, list[float]]]  # Each entry's text and linear RGBA.
 
 # Each way of showing a scan: its name, the attribute that it needs, and its description.
+# Files store the position in this table, so new ones go at its end.
 MODES = {
     "COLOUR": ("Colour", "colour", "The scan's own colours"),
     "INTENSITY": ("Intensity", "intensity", "The strength of each return"),
@@ -21,6 +22,7 @@ MODES = {
     "LABELS": ("Labels", "instance", "The filament or member of each point"),
     "HEIGHT": ("Layer Height", "height_mm", "The measured height of each filament"),
     "DEVIATION": ("Deviation", "deviation_mm", "How far each member stands from its design"),
+    "WIDTH": ("Bead Width", "width_mm", "The measured width of each filament"),
 }
 _RAMP = np.array([(60, 30, 120), (50, 110, 170), (40, 170, 140), (140, 210, 70), (250, 230, 60)])
 _TONES = np.arange(256) / 255

@@ -4,8 +4,10 @@ import bpy
 import numpy as np
 
 from ...formats.results import Json
-from . import corrections, meshes, objects, origin, scans, steelwork, viewport
+from . import corrections, meshes, objects, origin, pictures, scans, steelwork, viewport
 from .objects import Object
+
+_MOST_MARKERS = 300
 
 
 def known() -> Json:
@@ -22,13 +24,13 @@ def known() -> Json:
 
 
 def display_limit() -> int:
-    return int(bpy.context.scene.asbuilt.shown_millions * 1e6)
+    return round(bpy.context.scene.asbuilt.shown_millions * 1e6)
 
 
 def apply(
     loaded: Json, prefer: list[Object], active: Object | None = None, model: Object | None = None
 ) -> list[Object]:
-    """Show what `jobs.blender.results.load` gave, and return the scans that it is about.
+    """Show what `jobs.blender.results.load` gave, and return its scans, then its pictures.
 
     prefer: the scans to choose when a file is in the scene twice.
     active: the mesh whose face centres were offered.
@@ -42,25 +44,27 @@ def apply(
         scan = _scan(part, prefer, active)
         scans.write_values(scan, part["values"])
         settings = scan.asbuilt
-        settings.results, settings.summary, settings.highlight = (
-            str(loaded["folder"]),
-            part["summary"],
-            0,
-        )
-        settings.findings.clear()
-        for fields in part["findings"]:
-            finding = settings.findings.add()
-            for name, value in fields.items():
-                setattr(finding, name, value)
-        settings.finding = -1
-        settings.show = "LABELS"
+        settings.results, settings.summary = str(loaded["folder"]), part["summary"]
+        _list(scan, part["findings"])
+        settings.finding, settings.highlight, settings.show = -1, 0, "LABELS"
         if model:
             origin.register_onto(scan, model, np.array(loaded["scan_to_model"]))
         shown.append(scan)
     if model:
         steelwork.show_verdicts(model, loaded["members"])
     viewport.show_colours()
-    return shown
+    return shown + pictures.add_pictures(loaded["pictures"], loaded["folder"])
+
+
+def present(shown: list[Object], loaded: Json) -> str:
+    """Bring what `apply` returned into view, and return a message about it."""
+    if loaded["scans"]:
+        scans.present(shown[0])
+        return "Loaded the results."
+    pictures.present(shown)
+    if (count := loaded["images"]) > len(shown):
+        return f"Showing {len(shown)} of the {count} images; the report has them all."
+    return f"Labelled {count} image{'s' * (count > 1)}."
 
 
 def focus(scan: Object) -> None:
@@ -72,17 +76,33 @@ def focus(scan: Object) -> None:
     bpy.context.scene.asbuilt.label = finding.label
     points = corrections.pick(scan, finding.label)
     model = objects.current("MODEL") if finding.guid else None
-    if (
-        member := [m for m in steelwork.members(model) if m["guid"] == finding.guid]
-        if model
-        else []
-    ):
-        points = objects.corners(member)
-        bpy.context.scene.asbuilt.cloud = scan
+    chosen = [m for m in steelwork.members(model) if m["guid"] == finding.guid] if model else []
+    if chosen:
+        points = objects.corners(chosen)
+    elif marker := objects.alive(finding.marker):
+        chosen = [marker]
+        points = (
+            objects.pose(marker)[:3, 3] + np.outer([-1, 1], [marker.empty_display_size] * 3) * 2
+        )
+    bpy.context.scene.asbuilt.cloud = scan
     if scan.mode == "OBJECT":
-        objects.select(member or [scan])
+        objects.select(chosen or [scan])
     if len(points):
         viewport.frame(points)
+
+
+def _list(scan: Object, rows: list[Json]) -> None:
+    """Replace a scan's result list. A row with a `place` gets a sphere round it."""
+    scans.forget_results(scan)
+    for number, row in enumerate(rows):
+        finding = scan.asbuilt.findings.add()
+        for name in row.keys() - {"place"}:
+            setattr(finding, name, row[name])
+        if "place" in row and number < _MOST_MARKERS:
+            position, extent = row["place"]
+            marker = finding.marker = objects.add(row["name"], None, "DEFECT", scan)
+            marker.location = objects.transform(origin.file_to_local(scan), np.array(position))
+            marker.empty_display_type, marker.empty_display_size = "SPHERE", max(extent / 2, 0.015)
 
 
 def _scan(part: Json, prefer: list[Object], active: Object | None) -> Object:

@@ -15,7 +15,7 @@ from ...geometry.cloud import METRES_PER_UNIT
 from . import looks, meshes, objects, origin, painting, viewport
 from .objects import Object
 
-RESULT_ATTRIBUTES = ("instance", "height_mm", "deviation_mm")
+RESULT_ATTRIBUTES = ("instance", "height_mm", "width_mm", "deviation_mm")
 
 
 def add_scan(loaded: Json) -> tuple[Object, bool]:
@@ -66,9 +66,15 @@ def adopt(scan: Object, loaded: Json) -> None:
         settings[name] = loaded[name]
     settings["faces"] = len(scan.data.polygons) > 0
     settings.pop("labels", None)
-    settings.findings.clear()
+    forget_results(scan)
     settings.highlight, settings.results = 0, ""
     meshes.write(scan.data, "row", loaded["rows"], painting.domain(scan))
+
+
+def forget_results(scan: Object) -> None:
+    """Empty a scan's result list, and remove the markers of its defects."""
+    scan.asbuilt.findings.clear()
+    objects.remove(objects.children(scan, "DEFECT"))
 
 
 def present(scan: Object, facing: np.ndarray | None = None) -> None:

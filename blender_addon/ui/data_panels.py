@@ -6,7 +6,8 @@ from pathlib import Path
 import bpy
 
 from ..engine.health import engine_health
-from ..operators.learning import has_size
+from ..notices import EXTRAS
+from ..operators.learning import generator_options
 from ..scene import labelling, objects, previews
 from . import widgets
 from .widgets import Layout, Sidebar, fields
@@ -61,8 +62,7 @@ class DatasetPanel(_Closed):
         fields(layout, settings, "dataset")
         if settings.dataset == "scene":
             _classes(layout.box())
-        quality = "samples" if settings.dataset == "scene" else "renderer"
-        fields(layout, settings, quality, "count", *["size"] * has_size(settings), "seed")
+        fields(layout, settings, *generator_options(settings), "count")
         layout.operator("asbuilt.preview_sample", icon="HIDE_OFF")
         widgets.picture(layout, previews.SAMPLE)
         widgets.main_button(layout, "asbuilt.generate_dataset", icon="RENDERLAYERS")
@@ -73,20 +73,25 @@ class TrainPanel(_Closed):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings, health = self.layout, context.scene.asbuilt, engine_health()
-        if health.usable and "train" not in health.extras:
+        extra = "yolo" if settings.start == "yolo" else "train"
+        if health.usable and extra not in health.extras:
             box = layout.box()
-            widgets.paragraph(box, "Training needs PyTorch: tick With Training and install again.")
+            widgets.paragraph(box, f"To train, tick {EXTRAS[extra]} and install the engine again.")
             widgets.engine_setup(box)
-        layout.row().prop(settings, "task", expand=True)
+        fields(layout, settings, "train_task")
         column = layout.column(align=True)
         for index, entry in enumerate(settings.datasets):
+            if entry.task != settings.train_task:
+                continue
             row = column.row(align=True)
             name = Path(entry.name).name
             row.operator("asbuilt.open_path", text=name, icon="FILE_FOLDER").path = entry.name
             row.operator("asbuilt.remove_dataset", text="", icon="X").index = index
         layout.operator("asbuilt.add_dataset", icon="ADD")
-        fields(layout, settings, "epochs", "fine_tune")
+        fields(layout, settings, "start", "epochs")
         widgets.main_button(layout, "asbuilt.train", icon="PLAY")
+        if settings.trained:
+            widgets.report_buttons(layout, settings.trained)
 
 
 def _classes(layout: Layout) -> None:

@@ -1,16 +1,18 @@
 """Inspecting, the results, and correcting them."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..scene import cameras, objects, painting, scans, steelwork
+from ...geometry.phases import COLOURS
+from ..scene import cameras, objects, painting, pictures, scans, steelwork
 from ..scene.objects import Object
 from . import widgets
 from .widgets import Layout, Sidebar, fields
+
+_MOST_ROWS = 40
 
 
 class InspectPanel(Sidebar):
@@ -19,6 +21,9 @@ class InspectPanel(Sidebar):
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings, scan = self.layout, context.scene.asbuilt, objects.current("CLOUD")
         layout.row().prop(settings, "task", expand=True)
+        if settings.task == "micrographs":
+            _micrographs(layout, settings)
+            return
         model = objects.current("MODEL") if settings.task == "steel" else None
         if model:
             widgets.missing_file(layout, model)
@@ -27,21 +32,48 @@ class InspectPanel(Sidebar):
         column.enabled = bool(ready)
         widgets.main_button(column, f"asbuilt.inspect_{settings.task}", icon="VIEWZOOM")
         if not ready:
-            widgets.paragraph(
-                layout, "Import an IFC model first." if scan else "Import a scan first."
-            )
+            widgets.paragraph(layout, f"Import {'an IFC model' if scan else 'a scan'} first.")
         elif scope := _scope(scan, model):
             widgets.paragraph(layout, scope)
-        header, options = layout.panel("asbuilt_inspect_options", default_closed=True)
-        header.label(text="Options" if settings.task == "steel" else "Options and Photos")
-        if options and settings.task == "steel":
-            names = ("tolerance_class", "registration", "control_points", "steel_model")
-            fields(options, settings, *names, "portal", "accept_best_fit")
-        elif options:
-            fields(options, settings, "filaments_model", "photo_gsd")
-            options.operator("asbuilt.inspect_photos", icon="IMAGE_DATA")
-            if settings.photo_results:
-                _open_buttons(options, settings.photo_results, "Photo Report")
+        if settings.task == "filaments":
+            _filament_options(layout, settings)
+        elif options := _fold(layout, "Options"):
+            names = ("tolerance_class", "tolerances", "registration", "control_points")
+            fields(options, settings, *names, "steel_model", "portal", "accept_best_fit")
+
+
+def _fold(layout: Layout, title: str) -> Layout | None:
+    """Draw a heading that starts closed, and return its body when it is open."""
+    header, body = layout.panel(f"asbuilt_{title.lower()}", default_closed=True)
+    header.label(text=title)
+    return body
+
+
+def _filament_options(layout: Layout, settings: Any) -> None:
+    if options := _fold(layout, "Options"):
+        plan = ["plan", *["layer_height"] * (not settings.plan), "first_layer", "tolerance"]
+        names = plan * (settings.seen_from == "side")
+        fields(options, settings, "seen_from", *names, "print_ifc", "filaments_model")
+    if photos := _fold(layout, "Photos"):
+        fields(photos, settings, "photo_scale")
+        if settings.photo_scale == "points":
+            grid = photos.grid_flow(row_major=True, columns=2, align=True)
+            for index, text in enumerate(("x1", "y1", "x2", "y2")):
+                grid.prop(settings, "photo_points", index=index, text=text)
+        sizes = {"gsd": "photo_gsd", "points": "photo_distance", "marker": "photo_marker"}
+        if size := sizes.get(settings.photo_scale):
+            photos.prop(settings, size)
+        photos.operator("asbuilt.inspect_photos", icon="IMAGE_DATA")
+
+
+def _micrographs(layout: Layout, settings: Any) -> None:
+    source = ["micrographs_model"] * (not settings.masks)
+    fields(layout, settings, *source, "masks", "um_per_px", "paste_percent")
+    column = layout.column()
+    column.enabled = bool(settings.micrographs_model or settings.masks)
+    widgets.main_button(column, "asbuilt.inspect_micrographs", icon="VIEWZOOM")
+    if not column.enabled:
+        widgets.paragraph(layout, "Choose a model trained on your own surfaces, or their masks.")
 
 
 class FindingsList(bpy.types.UIList):
@@ -53,7 +85,10 @@ class FindingsList(bpy.types.UIList):
         label = painting.label_colours(np.array([item.label]))[0]
         split = layout.split(factor=0.62)
         colour = painting.verdict_colour(item.verdict) if item.verdict else label
-        widgets.swatch(split, colour, item.name)
+        if item.marker:
+            split.label(text=item.name, icon="ERROR")
+        else:
+            widgets.swatch(split, colour, item.name)
         split.label(text=item.value)
 
 
@@ -82,7 +117,31 @@ class ResultsPanel(Sidebar):
         if verdicts and (model := objects.current("MODEL")):
             names = ["centre_lines", *["exaggeration"] * model.asbuilt.centre_lines]
             fields(layout, model.asbuilt, *names)
-        _open_buttons(layout, settings.results, "Open Report")
+        widgets.report_buttons(layout, settings.results)
+
+
+class PicturePanel(Sidebar):
+    bl_idname, bl_label = "ASBUILT_PT_picture", "Picture"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return objects.current("PICTURE") is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, picture = self.layout, objects.require("PICTURE")
+        settings, section = picture.asbuilt, pictures.is_section(picture)
+        layout.label(text=picture.name, icon="IMAGE_DATA")
+        fields(layout, settings, "tint", *["relief"] * section)
+        legend = layout.row(align=True)
+        for name in ("aggregate", "air") if section else ():
+            widgets.swatch(legend, painting.linear(np.array(COLOURS[name])), name)
+        table = layout.column(align=True)
+        for finding in settings.findings[:_MOST_ROWS]:
+            row = table.split(factor=0.62)
+            row.label(text=finding.name)
+            row.label(text=finding.value)
+        widgets.paragraph(layout, settings.summary)
+        widgets.report_buttons(layout, settings.results)
 
 
 class CorrectPanel(Sidebar):
@@ -123,10 +182,4 @@ def _scope(scan: Object, model: Object | None) -> str:
     return " ".join(notes)
 
 
-def _open_buttons(layout: Layout, folder: str, text: str) -> None:
-    row = layout.row(align=True)
-    row.operator("asbuilt.open_path", text=text, icon="URL").path = str(Path(folder, "report.html"))
-    row.operator("asbuilt.open_path", text="", icon="FILE_FOLDER").path = folder
-
-
-CLASSES = (InspectPanel, FindingsList, ResultsPanel, CorrectPanel)
+CLASSES = (InspectPanel, FindingsList, ResultsPanel, PicturePanel, CorrectPanel)

@@ -3,6 +3,7 @@
 import bpy
 
 from ..engine import locate
+from ..notices import EXTRAS
 from . import widgets
 
 
@@ -14,8 +15,11 @@ class Preferences(bpy.types.AddonPreferences):
         description="The asbuilt command of an installation of your own, or its environment",
         subtype="FILE_PATH",
     )
-    training: bpy.props.BoolProperty(
-        name="With Training", description="Also install PyTorch, which takes several GB"
+    train: bpy.props.BoolProperty(
+        name=EXTRAS["train"], description="Also install PyTorch, which takes several GB"
+    )
+    yolo: bpy.props.BoolProperty(
+        name=EXTRAS["yolo"], description="Also install PyTorch and Ultralytics, which is AGPL"
     )
 
     def draw(self, context: bpy.types.Context) -> None:

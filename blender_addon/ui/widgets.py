@@ -7,7 +7,7 @@ import bpy
 
 from ..engine import locate
 from ..engine.health import engine_health
-from ..notices import notice
+from ..notices import EXTRAS, notice
 from ..operators.base import running
 from ..scene import scans
 from ..scene.objects import Object
@@ -34,9 +34,14 @@ def fields(layout: Layout, owner: Any, *names: str) -> Layout:
     return column
 
 
+def _width() -> float:
+    """Return the region's width in pixels at a scale of 1. Without a window there is no scale."""
+    return bpy.context.region.width / (bpy.context.preferences.system.ui_scale or 1)
+
+
 def paragraph(layout: Layout, text: str, icon: str = "NONE", alert: bool = False) -> None:
     """Draw text wrapped to the region, which a label would cut short."""
-    width = bpy.context.region.width / bpy.context.preferences.system.ui_scale
+    width = _width()
     letters = max(int((width - (62 if icon == "NONE" else 86)) / 6.1), 12)
     column = layout.column(align=True)
     column.scale_y, column.alert = 0.8, alert
@@ -61,10 +66,16 @@ def swatch(layout: Layout, colour: Any, text: str) -> None:
 def picture(layout: Layout, name: str) -> None:
     """Draw a stored preview, if there is one."""
     if (image := bpy.data.images.get(name)) and image.preview:
-        width = bpy.context.region.width / bpy.context.preferences.system.ui_scale
         column = layout.column(align=True)
-        column.template_icon(image.preview.icon_id, scale=min((width - 50) / 20, 16))
+        column.template_icon(image.preview.icon_id, scale=min((_width() - 50) / 20, 16))
         column.operator("asbuilt.enlarge", icon="ZOOM_IN").image = name
+
+
+def report_buttons(layout: Layout, folder: str) -> None:
+    """Draw the buttons that open a job's report and its folder."""
+    row, report = layout.row(align=True), f"{folder}/report.html"
+    row.operator("asbuilt.open_path", text="Open Report", icon="URL").path = report
+    row.operator("asbuilt.open_path", text="", icon="FILE_FOLDER").path = folder
 
 
 def activity(layout: Layout) -> None:
@@ -77,6 +88,9 @@ def activity(layout: Layout) -> None:
         row.operator("asbuilt.cancel", text="", icon="X").job = key
     if notice.text:
         paragraph(layout, notice.text, "ERROR" if notice.failed else "INFO", notice.failed)
+        if notice.folder:
+            button = layout.operator("asbuilt.open_path", text="Open Folder", icon="FILE_FOLDER")
+            button.path = notice.folder
 
 
 def missing_file(layout: Layout, target: Object) -> None:
@@ -104,6 +118,6 @@ def engine_setup(layout: Layout) -> None:
     column = layout.column()
     column.enabled = bpy.app.online_access
     if preferences:
-        column.prop(preferences, "training")
+        fields(column, preferences, *EXTRAS)
     text = "Install Engine Again" if health.usable else "Install Engine"
     main_button(column, "asbuilt.install_engine", text=text, icon="IMPORT")

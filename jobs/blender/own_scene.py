@@ -1,6 +1,8 @@
 """A dataset of the user's own Blender scene."""
 
-from dataclasses import dataclass, field
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,8 @@ from ...synth.cycles import SAMPLES, ask_blender, close_blender, cycles_device
 from ...synth.filaments.samples import CLASSES as FILAMENT_CLASSES
 from ...synth.filaments.site import direction
 from ...synth.scene import Sun
-from ..generation import Generator, choose_renderer, generate_dataset
+from ...synth.truth import add_truth
+from ..generation import Generator, check_extras, choose_renderer, generate_dataset, scene_index
 
 _TRIES = 4  # For a random view that shows something labelled.
 
@@ -28,52 +31,64 @@ def synth_scene(
     seed: int = 0,
     size: int = 512,
     samples: int = SAMPLES,
+    extras: Sequence[str] | str | None = None,
+    shard: str | None = None,
+    original: Path | None = None,
 ) -> Json:
     """Write `count` labelled Cycles renders of a .blend.
 
     classes: the class of each labelled object, by its name.
     cameras: the first samples are theirs, in the scene's own light. The others look at the
         labelled objects from random places, with a random sun added.
+    original: the saved file that `blend` is a copy of. No two copies have the same bytes, so
+        shards and resumed runs know each other by this one.
     """
     choose_renderer("cycles", size)
-    names = sorted(set(classes.values()))
+    names, wanted = sorted(set(classes.values())), check_extras(extras)
     try:
         things = ask_blender("open_scene", blend=blend, classes=classes)
         if not things:
             raise InputError("the labelled objects have no faces to render")
-        views = _Views(things, names, [Camera.from_json(c) for c in cameras], size, samples)
+        own = [Camera.from_json(camera) for camera in cameras]
         task = "filaments" if names == FILAMENT_CLASSES else "objects"
-        settings = {"renderer": "cycles", "device": cycles_device(), "size": size, "scene": "own"}
-        return generate_dataset(Generator(task, names, views), output, count, seed, 1, settings)
+        generator = Generator(task, names, _Views(things, names, own, size, samples, wanted))
+        layout = np.concatenate([thing["corners"] for thing in things]).round(4)
+        settings = {"renderer": "cycles", "device": cycles_device(), "size": size}
+        settings |= {"samples": samples, "extras": wanted, "cameras": cameras}
+        settings["scene"] = hashlib.sha256(layout.tobytes()).hexdigest()[:16]
+        inputs = [original or blend]
+        summary = generate_dataset(generator, output, count, seed, 1, settings, inputs, shard=shard)
+        return summary | {"task": task, "device": settings["device"]}
     finally:
         close_blender()
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Views:
-    """Makes one sample on each call. It counts them, so it must stay in one process."""
+    """Makes one sample on each call, in the process whose Blender has the scene open."""
 
     things: list[Json]
     names: list[str]
     cameras: list[Camera]
     size: int
     samples: int
-    made: int = field(default=0, init=False)
+    extras: tuple[str, ...]
 
     def __call__(self, rng: np.random.Generator, count: int) -> list[Sample]:
-        self.made += 1
-        if self.made <= len(self.cameras):
-            return [self._render(self.cameras[self.made - 1], None, rng)]
+        if (index := scene_index(rng)) < len(self.cameras):
+            return [self._render(self.cameras[index], None, rng)]
         tries = (self._render(*self._random_view(rng), rng) for _ in range(_TRIES - 1))
-        seen = next((sample for sample in tries if len(sample.classes)), None)
+        seen = next((sample for sample in tries if sample.mask.any()), None)
         return [seen or self._render(*self._random_view(rng), rng)]
 
     def _render(self, camera: Camera, sun: Sun | None, rng: np.random.Generator) -> Sample:
-        seed = rng.integers(2**31)
-        view = ask_blender("render_view", camera=camera, sun=sun, samples=self.samples, seed=seed)
+        options = {"samples": self.samples, "seed": rng.integers(2**31)}
+        normals = "normals" in self.extras
+        view = ask_blender("render_view", camera=camera, sun=sun, normals=normals, **options)
         mask, present = renumber(view["part"] + 1)
         classes = [self.names.index(self.things[index - 1]["class"]) for index in present]
-        return Sample(read_photo(view["picture"]), mask, classes)
+        sample = Sample(read_photo(view["picture"]), mask, classes)
+        return add_truth(sample, camera, view["depth"], view["normals"], self.extras)
 
     def _random_view(self, rng: np.random.Generator) -> tuple[Camera, Sun]:
         """Frame anything from a few neighbours of one labelled thing to all of them."""

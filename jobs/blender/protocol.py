@@ -52,7 +52,7 @@ def serve(file: Path, extra: dict[str, Callable[..., Any]]) -> bool:
 
 def status() -> Json:
     """Return this engine's version and the optional extras that it has."""
-    modules = {"synth": "embreex", "train": "torch"}
+    modules = {"synth": "embreex", "train": "timm", "yolo": "ultralytics"}
     extras = [extra for extra, module in modules.items() if importlib.util.find_spec(module)]
     return {"version": version(), "extras": extras}
 

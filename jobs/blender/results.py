@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,20 +11,23 @@ from ...errors import InputError
 from ...formats.clouds import read_cloud, read_point_properties
 from ...formats.results import Json, read_result
 from ...geometry.cloud import Cloud, spread_sample
-from . import scans
+from . import filaments, scans
 from .scans import Source
 
-_VALUES = ("instance", "height_mm", "deviation_mm")
+_VALUES = ("instance", "height_mm", "width_mm", "deviation_mm")
 
 
-def inspect_filaments(
-    source: Source, output: Path, cameras: list[Json] | None, model: Path | None
-) -> Json:
+def inspect_filaments(source: Source, output: Path, **options: Any) -> Json:
     """Run `jobs.filaments` on a scan in the scene, and return what `load` does."""
     scans.verify(source)
-    settings = {"units": source["units"], "crop": source["crop"], "cameras": cameras}
-    jobs.filaments([source["path"]], output, model=model, **settings)
+    jobs.filaments([source["path"]], output, units=source["units"], crop=source["crop"], **options)
     return load(output, [source["fingerprint"]])
+
+
+def inspect_images(job: str, paths: list[Path], output: Path, **options: Any) -> Json:
+    """Run `jobs.filaments` or `jobs.micrographs` on images, and return what `load` does."""
+    getattr(jobs, job)(paths, output, **options)
+    return load(output)
 
 
 def load(
@@ -42,9 +46,15 @@ def load(
     folder = folder.parent if folder.name == "result.json" else folder
     result = read_result(folder)
     loaded: Json = {"job": result["job"], "folder": folder.absolute(), "scans": []}
-    inputs = labelled_clouds(result)
-    if not inputs:
-        raise InputError(f"{folder}: holds results of photos, not of scans; open its report.html")
+    inputs = [record for record in result.get("inputs", []) if record["labels"].endswith(".ply")]
+    images = [record for record in result.get("inputs", []) if record not in inputs]
+    if not inputs and not images:
+        raise InputError(f"{folder}: is not the result of an inspection")
+    loaded |= {"pictures": [], "images": len(images)}
+    if images:
+        from . import surfaces
+
+        loaded["pictures"] = surfaces.describe(folder, result["job"], images)
     if result["job"] == "steel":
         from . import steel
 
@@ -57,15 +67,11 @@ def load(
         if "instance" not in part["values"]:
             raise InputError(f"{labels}: has no labels")
         if part["fingerprint"] not in fingerprints:
-            part["geometry"] = _geometry(Path(record["path"]), labels, cloud, face_centres, limit)
+            original = Path(record.get("path", record["file"]))
+            part["geometry"] = _geometry(original, labels, cloud, face_centres, limit)
             face_centres = face_centres if "points" in part["geometry"] else None
-        loaded["scans"].append(part | (loaded.get("listing") or _list_filaments(record)))
+        loaded["scans"].append(part | (loaded.get("listing") or filaments.listing(record)))
     return loaded
-
-
-def labelled_clouds(result: Json) -> list[Json]:
-    """Return the inputs of a result that are clouds or meshes."""
-    return [record for record in result.get("inputs", []) if record["labels"].endswith(".ply")]
 
 
 def _geometry(
@@ -93,18 +99,3 @@ def _rows_of_faces(cloud: Cloud, centres: np.ndarray) -> np.ndarray | None:
         return None
     distances, rows = KDTree(cloud.points, balanced_tree=False).query(centres, workers=-1)
     return np.asarray(rows) if np.quantile(distances, 0.95) < size / 500 else None
-
-
-def _list_filaments(record: Json) -> Json:
-    rows = []
-    for filament in reversed(record["filaments"]):  # As they lie in the wall.
-        value, details = "no height", f"No height: {filament['status'].replace('_', ' ')}."
-        if filament["height_mm"] is not None:
-            value = f"{filament['height_mm']:.2f} mm"
-            details = "Nine tenths of it are {height_low_mm:.1f} to {height_high_mm:.1f} mm high."
-        name, details = f"Filament {filament['id']}", details.format(**filament)
-        rows.append({"label": filament["id"], "name": name, "value": value, "details": details})
-    heights = [f["height_mm"] for f in record["filaments"] if f["height_mm"] is not None]
-    summary = f"{len(rows)} filament{'s' * (len(rows) > 1)}" if rows else ""
-    summary += f", median height {np.median(heights):.2f} mm." if heights else "." * bool(rows)
-    return {"findings": rows, "summary": f"{summary} {record.get('note') or ''}".strip()}

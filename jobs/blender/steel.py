@@ -12,11 +12,12 @@ from ...errors import InputError
 from ...formats.ifc import read_design, write_design
 from ...formats.results import Json
 from ...geometry.members import Design
+from ...report.steel_colours import VERDICT_COLOURS
 from ...synth.steel.hall import Hall, build_hall
 from . import results, scans
 from .scans import Source
 
-_WORST_FIRST = ("fail", "missing", "undecided", "hidden", "pass")
+_CHECK = "{0}: {value_mm:.1f} ± {uncertainty_mm:.1f} mm, limit {limit_mm:.1f}, {1}"
 
 
 def design_of(path: Path | None = None, hall: Json | None = None) -> Design:
@@ -74,11 +75,11 @@ def describe_result(folder: Path, result: Json, guids: Collection[str]) -> Json:
     """Return a result's members and list, with its model if the scene has none of its `guids`."""
     members, model = result["members"], None
     if not {member["guid"] for member in members} & set(guids):
-        copies = [Path(result["ifc"]["path"]), *sorted(folder.glob("*.ifc"))]
+        copies = [Path(result["ifc"]), *sorted(folder.glob("*.ifc"))]
         model = load(next((path for path in copies if path.is_file()), copies[0]))
-    ordered = sorted(members, key=lambda member: _WORST_FIRST.index(member["verdict"]))
+    ordered = sorted(members, key=lambda member: list(VERDICT_COLOURS).index(member["verdict"]))
     assessed = sum(member["status"] == "assessed" for member in members)
-    summary = f"{assessed} of {len(members)} members assessed."
+    summary = " ".join([f"{assessed} of {len(members)} members assessed.", *result["warnings"]])
     return {
         "model": model,
         "members": members,
@@ -89,12 +90,11 @@ def describe_result(folder: Path, result: Json, guids: Collection[str]) -> Json:
 
 def _row(member: Json) -> Json:
     checks = [
-        "{name}: {value_mm:.1f} ± {uncertainty_mm:.1f} mm, limit {limit_mm:.1f}, {verdict}".format(
-            name=name, **check
-        )
+        _CHECK.format(name, "not judged" if check["not_judged"] else check["verdict"], **check)
         for name, check in member["checks"].items()
         if None not in map(check.get, ("value_mm", "uncertainty_mm", "limit_mm", "verdict"))
     ]
+    remarks = [text for text in member["findings"] if text.split()[0] not in member["checks"]]
     names = member["mark"] or member["name"], member["grid"], member["design_profile"]
     return {
         "label": member["id"],
@@ -102,5 +102,5 @@ def _row(member: Json) -> Json:
         "name": " ".join(filter(None, names)),
         "value": member["verdict"],
         "verdict": member["verdict"],
-        "details": "\n".join([*member["findings"], *checks]),
+        "details": "\n".join(remarks + checks),
     }

@@ -66,7 +66,7 @@ class Blender:
         said, watchdog = [], threading.Timer(PATIENCE_S, self.process.kill)
         watchdog.start()
         for line in self.process.stdout:
-            said.append(line)
+            said += [] if line.startswith("Fra:") else [line]  # Cycles' progress.
             if line.rstrip().endswith(("CHECK PASSED", "CHECK FAILED")):
                 break
         watchdog.cancel()
@@ -132,3 +132,37 @@ def inputs(tmp_path_factory):
     faces = np.vstack([corner + np.array([0, 1, 41]), corner + np.array([0, 41, 40])])
     write_ply(folder / "mesh.ply", wall_surface(along.ravel(), up.ravel())[0] * 1000, faces=faces)
     return folder
+
+
+@pytest.fixture(scope="session")
+def hall(inputs):
+    """Add a hall's model and its simulated scan, in a frame of its own at the UTM site."""
+    pytest.importorskip("embreex", reason='the "synth" extra is not installed')
+    from asbuilt import jobs
+    from asbuilt.formats.clouds import read_cloud, write_cloud
+    from asbuilt.synth.steel.hall import Hall
+
+    design = Hall(bays=1, bay=4, span=6, height=3.5)
+    jobs.simulate_scan(inputs / "hall", hall=design, step_deg=0.25, swapped=0, turned=0, hidden=0)
+    cloud = read_cloud(inputs / "hall/scan.e57")
+    cloud = cloud.select((cloud.points[:, 2] > 0.02) | (np.arange(len(cloud)) % 20 == 0))
+    write_cloud(inputs / "hall/scan.e57", cloud)  # With less of the floor.
+    points = read_cloud(inputs / "hall/scan.e57").points
+    cos, sin = np.cos(2.0), np.sin(2.0)
+    write_ply(inputs / "hall/site.ply", points @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]] + UTM)
+    np.save(inputs / "hall/points.npy", points)
+
+
+@pytest.fixture(scope="session")
+def pictures(inputs):
+    """Add a photo of eight beads, and a section with a void and a stone beside its mask."""
+    from PIL import Image
+
+    beads = np.sin(np.pi * (np.arange(320) % 40 + 0.5) / 40) ** 0.5
+    grain = np.random.default_rng(0).normal(0, 5, (320, 480))
+    Image.fromarray((25 + 170 * beads[:, None] + grain).astype(np.uint8)).save(inputs / "photo.png")
+    y, x = np.mgrid[:120, :200]
+    mask = np.select([np.hypot(x - 50, y - 30) < 20, x > 150], [2, 1]).astype(np.uint8)
+    (inputs / "masks").mkdir()
+    Image.fromarray(mask).save(inputs / "masks/slab.png")
+    Image.fromarray(120 + 50 * mask).save(inputs / "slab.png")

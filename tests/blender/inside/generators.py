@@ -29,10 +29,7 @@ def check_a_wall_follows_its_curve_and_settings(inputs, folder):
     assert set(values(wall, "instance")) == {1, 2, 3, 4, 5}
 
     circle.location.x = 3
-    bpy.context.view_layer.update()
-    live = ours("blender_addon.live")
-    assert bpy.app.timers.is_registered(live._rebuild_walls)  # Timers need a window to run.
-    live._rebuild_walls()
+    ops.add_profile()  # Without a window there are no timers, so the next operator catches up.
     assert abs(world(wall)[:, 0].mean() - 3) < 0.003
 
 

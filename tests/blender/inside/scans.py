@@ -99,7 +99,7 @@ def check_cameras_see_what_the_engine_projects(inputs, folder):
 
 def check_cycles_shows_colour_and_labels(inputs, folder):
     scan, truth = import_wall(inputs)
-    settings().gsd = 6
+    settings().gsd, scan.asbuilt.point_size = 6, 3
     ops.place_cameras()
     ops.look_through()
     scene = bpy.context.scene
@@ -116,7 +116,8 @@ def check_cycles_shows_colour_and_labels(inputs, folder):
     scan.data.vertices.foreach_set("select", np.ones(len(truth["layer"]), bool))
     settings().label = 2
     ops.correct_labels(action="ASSIGN")
-    assert abs(middle() - (60, 150, 240)).max() < 12
+    second = ours("geometry.palette").instance_colours(np.array([2]))[0]
+    assert abs(middle() - second).max() < 12
 
 
 def check_corrections_reach_every_point_and_the_dataset(inputs, folder):
@@ -132,7 +133,7 @@ def check_corrections_reach_every_point_and_the_dataset(inputs, folder):
         assert scan.mode == "EDIT"
         ops.edit_labels()
 
-    with refusal("select some points"):
+    with refusal("Select some points"):
         ops.correct_labels(action="ERASE")
     correct("MERGE", np.isin(found, (3, 4)) & right[rows])
     correct("ERASE", (found == 6) & right[rows])
@@ -160,7 +161,7 @@ def check_undo_and_the_result_list(inputs, folder):
     chosen = np.array([vertex.select for vertex in scan.data.vertices])
     assert (chosen == (values(scan, "instance") == 8)).all()
     view = next(a for a in bpy.context.screen.areas if a.type == "VIEW_3D").spaces.active.region_3d
-    assert abs(view.view_location - world(scan)[chosen].mean(axis=0)).max() < 0.01
+    assert abs(world(scan)[chosen].mean(axis=0) - view.view_location[:]).max() < 0.01
     scan.asbuilt.show = "HEIGHT"
     assert all(11 < float(text.split()[0]) < 13 for text, _ in json.loads(scan.asbuilt.legend)[1:4])
     bpy.ops.ed.undo()
@@ -221,7 +222,7 @@ def check_errors_are_one_sentence_and_change_nothing(inputs, folder):
     assert len(bpy.context.scene.objects) == 3
 
 
-def check_cancel_stops_the_engine_and_leaves_nothing(inputs, folder):
+def check_cancel_stops_the_engine_and_leaves_no_half_dataset(inputs, folder):
     job = ours("blender_addon.engine.process").Job(
         "synth_filaments", output=folder / "set", count=100_000, size=64, jobs=1
     )
@@ -229,4 +230,4 @@ def check_cancel_stops_the_engine_and_leaves_nothing(inputs, folder):
         assert not job.poll(), job.result()
     assert job.step == "Generating samples"
     job.close()
-    assert not (folder / "set").exists() and not job.folder.exists()
+    assert not list((folder / "set").glob("[!.]*")) and not job.folder.exists()
