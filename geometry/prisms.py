@@ -157,7 +157,13 @@ def _roll(segments: np.ndarray) -> float:
 
 def _fill(segments: np.ndarray) -> shapely.Polygon | None:
     """Return the polygon that segments enclose, or None if they enclose none or several apart."""
-    lines = shapely.union_all(shapely.linestrings(segments), grid_size=_GRID)
+    # Two triangles' versions of one point may round apart, which would leave the outline open.
+    ends = shapely.points(segments.reshape(-1, 2))
+    one, other = shapely.STRtree(ends).query(ends, "dwithin", 20 * _GRID)
+    first = np.arange(len(ends))
+    np.minimum.at(first, one, other)
+    welded = segments.reshape(-1, 2)[first[first]].reshape(segments.shape)
+    lines = shapely.union_all(shapely.linestrings(welded), grid_size=_GRID)
     area = shapely.build_area(lines)
     if not isinstance(area, shapely.Polygon):  # Plates welded together may leave hairline gaps.
         area = area.buffer(0.001, join_style="mitre").buffer(-0.001, join_style="mitre")

@@ -36,9 +36,7 @@ def identify(
             "profile": fit.faces.section.name,
             "score": round(score - ranked[0][0], 1),
             "rms_mm": round(1000 * fit.noise, 2),
-            "size_error_mm": np.round(1000 * (fit.growth[:2] + 2 * fit.growth[2]), 1)[
-                :: -1 if fit.faces.quarters % 2 else 1
-            ],
+            "size_error_mm": np.roll(1000 * fit.growth, fit.faces.quarters).round(1),
         }
         for score, fit in ranked
     ]

@@ -24,9 +24,9 @@ from ..geometry.slabs import WINDOW, draw_slab
 from ..infer.steel import placement as placing
 from ..infer.steel.frame import METHODS, FrameScan
 from ..infer.steel.inspection import Inspection, Rules, inspect_frame
-from ..infer.steel.measure import REACH
 from ..infer.steel.records import VERDICTS
 from ..infer.steel.section_model import SectionModel
+from ..infer.steel.sighting import REACH
 from ..report.steel import PROPERTY_SET, ifc_properties, write_steel_report
 
 MAX_SECTIONS = 1000

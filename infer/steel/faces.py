@@ -17,8 +17,8 @@ class Faces:
     """The e straight faces of a section that stands `quarters` quarter turns from the design.
 
     normals, middles: (e, 2). lengths: (e,).
-    blur: (e,) zero for a flat face. A rounded corner is one face with this much play: it explains
-    points but does not steer the fit, because mills and models round their corners differently.
+    bulges: (e,) zero for a flat face. A rounded corner is one face whose middle stands out so far:
+    it explains points but does not steer the fit, because mills and models round differently.
     """
 
     section: Section
@@ -27,7 +27,7 @@ class Faces:
     normals: np.ndarray
     middles: np.ndarray
     lengths: np.ndarray
-    blur: np.ndarray
+    bulges: np.ndarray
 
     @cached_property
     def size(self) -> np.ndarray:
@@ -36,6 +36,26 @@ class Faces:
     @cached_property
     def tangents(self) -> np.ndarray:
         return turn(self.normals, np.pi / 2)
+
+    @cached_property
+    def is_flat(self) -> np.ndarray:
+        return self.bulges == 0
+
+    @cached_property
+    def reaches(self) -> np.ndarray:
+        """(e,) how far each face lies from the middle, along its normal."""
+        return (self.normals * self.middles).sum(axis=1)
+
+    @cached_property
+    def spreading(self) -> np.ndarray:
+        """(e, 2) how each face moves as the width and depth grow. Walls keep their thickness."""
+        shares = self.middles / self.size
+        return shares if self.section.is_round else np.rint(2 * shares) / 2
+
+    @cached_property
+    def is_narrow(self) -> np.ndarray:
+        """(e,) the tips of flanges, whose points are mostly edge effects."""
+        return (self.lengths < min(0.025, self.size.min() / 4)) & (not self.section.is_round)
 
     @cached_property
     def walls(self) -> np.ndarray:
@@ -73,10 +93,11 @@ def faces_of(section: Section, quarters: int = 0) -> Faces:
     # A rounded corner lies between its chord and the sharp corner that it replaces.
     before = np.roll(normals, 1, axis=0)
     bulge = np.sign(before[:, 0] * normals[:, 1] - before[:, 1] * normals[:, 0]) * ~is_flat[firsts]
-    middles += (0.2 * spans * bulge)[:, None] * normals
+    bulges = 0.2 * spans * bulge
+    middles += bulges[:, None] * normals
     if section.is_round:
         middles *= 1 + (np.pi / len(ring)) ** 2 / 3  # Each facet then halves its arc.
-    return Faces(section, quarters, ring, normals, middles, spans, 0.13 * spans * ~is_flat[firsts])
+    return Faces(section, quarters, ring, normals, middles, spans, bulges)
 
 
 @lru_cache(2048)

@@ -12,9 +12,10 @@ from ...geometry.levelled import apply, levelled, small_motion
 from ...geometry.members import Design, Member
 from ...geometry.neighbourhood import Neighbourhood
 from .fit import Line
-from .measure import REACH, Measurement, Sighting, measure
+from .measure import Measurement, measure
 from .rectangle import measure_by_rectangle
 from .section_model import SectionModel
+from .sighting import REACH, Sighting
 from .visibility import Visibility
 
 METHODS = ("model+fit", "fit", "rectangle")

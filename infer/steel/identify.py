@@ -9,12 +9,17 @@ from scipy.spatial import KDTree
 from ...geometry.cloud import spread_sample
 from ...geometry.filters import voxel_sample
 from ...geometry.members import frame_along
-from ...geometry.sections import Section, turn
-from .fit import Fit, Line
-from .measure import Sighting, accounts_for
+from ...geometry.sections import STANDARDS, Section, turn
+from .evidence import accounts_for, on_outline
+from .fit import Fit, Line, refine
 from .profiles import even_sample, in_every_turn, lead, nearest_in_size, rank, shortlist
+from .sighting import Sighting
 
 LEAST_POINTS = 150
+_NONE_FOLLOWS = "no profile of the table follows its points"
+_ABROAD = (
+    2.0  # The British and American tables are dense, so one of theirs more often fits by chance.
+)
 _TO_NAME = 2.5  # Natural logarithm of the odds over the next shape.
 
 
@@ -42,13 +47,17 @@ def identify_member(points: np.ndarray, sections: Sequence[Section]) -> Identity
     choices = in_every_turn(sections)
     inside = (np.abs(sighting.xy) < sighting.window).all(axis=1)
     xy = even_sample(sighting.xy[inside], (sighting.along[inside] * 12).astype(int))
-    ranked, fit = [], None
+    ranked = rank(xy, shortlist(xy, choices, 8, 0.08) or choices[:1], 0.08)
+    fit = sighting.follow([ranked[0][1].faces])
     for _ in range(2):
-        ranked = rank(xy, shortlist(xy, choices, 8, 0.08) or choices[:1], 0.08)
-        fit = sighting.follow([ranked[0][1].faces])
-        if fit is None:
-            return Identity([], "no profile of the table follows its points", length)
-        xy = sighting.stacked(fit)
+        if fit is None or len(xy := sighting.stacked(fit)) < LEAST_POINTS / 5:
+            return Identity([], _NONE_FOLLOWS, length)
+        ranked = rank(xy, [fit.faces, *shortlist(xy, choices, 6, 0.04)], 0.04)
+        fit = sighting.retrace(fit, ranked[0][1])
+        fit = fit and (slabs := sighting.slabs(fit, 100)) and refine(fit, slabs, [0] * 4, True)
+    if not fit:
+        return Identity([], _NONE_FOLLOWS, length)
+    xy = sighting.stacked(fit, 3000)
     best = ranked[0][1].faces
     lying = [
         faces for faces in choices if (faces.quarters - best.quarters) % faces.section.turns == 0
@@ -56,6 +65,11 @@ def identify_member(points: np.ndarray, sections: Sequence[Section]) -> Identity
     ranked = rank(
         xy, [fit.faces for _, fit in ranked[:4]] + nearest_in_size(best.size, lying, 12), 0.03
     )
+    odds = (
+        (score - _ABROAD * (fit.faces.section.series not in STANDARDS[0]), fit)
+        for score, fit in ranked
+    )
+    ranked = sorted(odds, key=lambda entry: -entry[0])
     return Identity(ranked, _doubt(ranked, xy), length)
 
 
@@ -89,17 +103,14 @@ def _align(points: np.ndarray) -> np.ndarray:
 
 def _doubt(ranked: list[tuple[float, Fit]], stacked: np.ndarray) -> str | None:
     fit = ranked[0][1]
-    assert fit.counts is not None
     xy = fit.straighten(stacked, np.zeros(len(stacked)))
     upright = turn(xy, -fit.faces.quarters * np.pi / 2)
     width, depth = fit.faces.section.size
     if fit.noise > 0.005 or not fit.is_within_rolling or not accounts_for(fit, xy, share=0.75):
         return "it is no profile of the table, or too little of its section was scanned"
     # Three sides of a box or an arc of a pipe touch an outline too, but have nothing inside it.
-    inward = (fit.faces.normals * fit.faces.middles).sum(axis=1) < -0.1 * min(width, depth)
-    on_web = (np.abs(upright[:, 1]) < 0.35 * depth) & (
-        fit.faces.distance(xy) < 0.002 + 2.5 * fit.noise
-    )
+    inward = fit.faces.reaches < -0.1 * min(width, depth)
+    on_web = (np.abs(upright[:, 1]) < 0.35 * depth) & on_outline(fit, xy)
     has_inside = on_web.mean() > 0.04 and (
         fit.faces.section.is_i or fit.counts[0, inward].sum() > 0.04 * len(xy)
     )

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...geometry.sections import Section, profiles_of, same_shape, standard_of
+from .evidence import accounts_for, may_be_casing, may_be_clutter, on_outline, overrun
 from .faces import Faces
-from .fit import Fit, Line, Slabs, refine
-from .locate import locate
-from .profiles import even_sample, in_every_turn, nearest_in_size, rank, shortlist
+from .fit import Fit, Slabs, refine
+from .profiles import in_every_turn, nearest_in_size, rank, shortlist
 from .section_model import SectionModel
+from .sighting import LEAST_POINTS, Sighting, within
 
-REACH = 0.16  # Metres from its design axis within which a member is looked for.
-_LEAST_POINTS = 40
-_ENVELOPE = 0.02  # Round the outline, for the points that enter the fit.
+_BLURS_A_STACK = 0.001  # Metres by which a line's shape may be off when its slabs are stacked.
+_IN_PLACE = 0.05
 # Natural logarithms of the odds that it takes to name a profile, and to overrule the design.
-_TO_NAME, _TO_OVERRULE = 2.0, 6.0
+_TO_NAME, _TO_OVERRULE = 2.0, 4.0
+Ranking = list[tuple[float, Fit]]
 
 
 @dataclass(frozen=True)
@@ -37,47 +38,6 @@ class Measurement:
         return self.fit.faces.quarters != 0
 
 
-@dataclass(frozen=True)
-class Sighting:
-    """The points round one member, in random order.
-
-    xy: (n, 2) metres in the design section's axes. along: (n,) fractions of the length.
-    window: half the side of the square in which its section is looked for.
-    """
-
-    xy: np.ndarray
-    along: np.ndarray
-    line: Line
-    length: float
-    window: float
-
-    @property
-    def slab_count(self) -> int:
-        return int(np.clip(self.length / 0.15, 4, 30))
-
-    def slabs(self, fit: Fit, most: int) -> Slabs | None:
-        """Return the points in the box round a fit."""
-        half = fit.faces.size / 2 + _ENVELOPE
-        near = _within(fit.straighten(self.xy, self.along), half)
-        if near.sum() < _LEAST_POINTS:
-            return None
-        return Slabs.of(self.xy[near], self.along[near], self.slab_count, most, 4 * half.prod())
-
-    def follow(self, choices: Sequence[Faces]) -> Fit | None:
-        """Return a first fit of whichever of the outlines matches best."""
-        xy, along, length = self.xy[:12_000], self.along[:12_000], self.length
-        located = [locate(xy, along, faces, self.line, length, REACH) for faces in choices]
-        fit = max(located, key=lambda entry: entry[1])[0]
-        slabs = self.slabs(fit, 60)
-        return slabs and refine(fit, slabs, [0.006, 0.004, 0.003, 0.002, 0])
-
-    def stacked(self, fit: Fit) -> np.ndarray:
-        """Return an even sample of all slabs, laid over each other along the fitted line."""
-        xy, along = fit.straighten(self.xy[:12_000], self.along[:12_000]), self.along[:12_000]
-        near = _within(xy, np.full(2, self.window))
-        return even_sample(xy[near], (along[near] * 12).astype(int))
-
-
 def measure(
     sighting: Sighting, section: Section, others: Sequence[Section], model: SectionModel | None
 ) -> Measurement | None:
@@ -85,40 +45,38 @@ def measure(
 
     others: the design's sections that are not in the table, which it may have been taken for.
     """
-    if len(sighting.xy) < _LEAST_POINTS:
+    if len(sighting.xy) < LEAST_POINTS:
         return None
     designed = in_every_turn([section])
     listed = profiles_of(standard_of(section.series) or standard_of("IPE") * section.is_i)
-    rivals = [rival for rival in listed or others if not _alike(rival, section)]
+    rivals = [r for r in listed or others if r.is_i == section.is_i and not _alike(r, section)]
     choices = in_every_turn(rivals)
     fit, ranked = sighting.follow(designed[:1]), []
-    if fit is None or not accounts_for(fit, sighting.stacked(fit)):
-        fit = sighting.follow(designed) if len(designed) > 1 else fit
-    for _ in range(3):
-        if fit is None:
+    if len(designed) > 1 and (fit is None or not accounts_for(fit, sighting.stacked(fit))):
+        fit = sighting.follow(designed)
+    for attempt in range(3):
+        if fit is None or len(xy := sighting.stacked(fit)) < LEAST_POINTS / 2:
             return None
-        xy = sighting.stacked(fit)
-        if len(xy) < _LEAST_POINTS / 2:
-            return None
-        ranked, is_settled = _rank_profiles(fit, xy, designed, choices, model)
+        ranked = _rank_profiles(fit, xy, designed, choices, model)
         best = _choose(ranked, section)
-        if is_settled or best.faces is fit.faces:
-            x, y, roll = best.pose[:, 0]
-            moved = fit.shifted(np.array([x, y]), roll)
-            counts = best.counts.repeat(sighting.slab_count, axis=0) / sighting.slab_count  # pyright: ignore
-            fit = Fit(best.faces, fit.line, moved.pose, best.growth, best.noise, counts)
+        if attempt == 0 and best.faces is not fit.faces and not _explains(best, xy):
+            fit = sighting.follow([best.faces])  # The line was traced with the wrong outline.
+            continue
+        first, fit = fit, sighting.retrace(fit, best)
+        if fit is None or _change_of_shape(first, fit) < _BLURS_A_STACK:
             break
-        fit = sighting.follow([best.faces])  # The line was traced with the wrong outline.
     slabs = fit and sighting.slabs(fit, 200)
     if fit is None or slabs is None:
         return None
-    fit = refine(fit, slabs, [0] * 6, errors=True)
-    coverage = _coverage(fit, slabs, sighting)
-    return Measurement(fit, *_name(ranked, fit, section), coverage) if coverage else None
+    fit = refine(fit, slabs, [0] * 4, errors=True)
+    if not _is_steel(fit, sighting.stacked(fit), section):
+        return None
+    return Measurement(fit, *_name(ranked, fit, section), _coverage(fit, slabs))
 
 
-def _within(xy: np.ndarray, half: np.ndarray) -> np.ndarray:
-    return (np.abs(xy[:, 0]) < half[0]) & (np.abs(xy[:, 1]) < half[1])
+def _change_of_shape(one: Fit, other: Fit) -> float:
+    steps = np.linspace(0, 1, 21)
+    return float((one.at(steps) - other.at(steps))[:, :2].std(axis=0).max())
 
 
 def _alike(rival: Section, section: Section) -> bool:
@@ -128,20 +86,11 @@ def _alike(rival: Section, section: Section) -> bool:
     return rival.name == section.name or bool(np.abs(rival.size - section.size).max() < 0.004)
 
 
-def _on_outline(fit: Fit, xy: np.ndarray) -> np.ndarray:
-    return fit.faces.distance(xy) < 0.002 + 2.5 * fit.noise
-
-
-def accounts_for(fit: Fit, xy: np.ndarray, share: float = 0.85) -> bool:
-    """Tell whether the stacked points lie on the fitted outline, and reach its four sides."""
-    on = _on_outline(fit, xy)
-    if on.sum() < max(share * len(xy), 10):
-        return False
-    return bool(
-        (
-            np.ptp(np.percentile(xy[on], (1, 99), axis=0), axis=0) > 0.9 * fit.faces.size - 0.005
-        ).all()
-    )
+def _explains(rigid: Fit, xy: np.ndarray) -> bool:
+    """Tell whether an outline that was fitted to stacked points leaves no need for another."""
+    xy = rigid.straighten(xy, np.zeros(len(xy)))
+    is_nominal = np.abs(rigid.growth).max() < 0.004
+    return is_nominal and accounts_for(rigid, xy, 0.8) and overrun(rigid, xy) < 0.04
 
 
 def _rank_profiles(
@@ -150,23 +99,24 @@ def _rank_profiles(
     designed: list[Faces],
     choices: list[Faces],
     model: SectionModel | None,
-) -> tuple[list[tuple[float, Fit]], bool]:
-    """Rank the likely profiles, and tell whether the fitted one already accounts for the points."""
+) -> Ranking:
+    """Rank the profiles of about the fitted size, and others too if none of those will do."""
     lying = [faces for faces in choices if faces.quarters % 2 == fit.faces.quarters % 2]
     near = nearest_in_size(fit.faces.size, lying, 4) if lying else []
-    near = [faces for faces in near if np.abs(faces.size - fit.faces.size).max() < 0.025]
     if accounts_for(fit, xy):
-        return rank(xy, [fit.faces, designed[0], *near], 0.02), True
-    proposal = (
-        model and designed[0].section.dimensions and model.propose_central(xy, np.abs(xy).max())
-    )
-    if proposal and (kept := proposal.covers(xy, 2) | _on_outline(fit, xy)).sum() > _LEAST_POINTS:
+        close = [faces for faces in near if np.abs(faces.size - fit.faces.size).max() < 0.025]
+        ranked = rank(xy, [fit.faces, designed[0], *close], 0.02)
+        if _explains(ranked[0][1], xy):
+            return ranked
+    is_rolled = designed[0].section.dimensions is not None
+    proposal = model.propose_central(xy, np.abs(xy).max()) if model and is_rolled else None
+    if proposal and (kept := proposal.covers(xy, 2) | on_outline(fit, xy)).sum() > LEAST_POINTS:
         xy = xy[kept]
-        near += proposal.choose(choices, 4)
-    return rank(xy, [fit.faces, *designed, *near, *shortlist(xy, choices, 4, 0.1)], 0.1), False
+        near += proposal.choose(choices, 3)
+    return rank(xy, [fit.faces, *designed, *near, *shortlist(xy, choices, 4, 0.1)], 0.1)
 
 
-def _choose(ranked: list[tuple[float, Fit]], section: Section) -> Fit:
+def _choose(ranked: Ranking, section: Section) -> Fit:
     """Return the best fit, giving the design the benefit of the doubt."""
 
     def odds(entry: tuple[float, Fit]) -> float:
@@ -176,7 +126,7 @@ def _choose(ranked: list[tuple[float, Fit]], section: Section) -> Fit:
     return max(ranked, key=odds)[1]
 
 
-def _name(ranked: list[tuple[float, Fit]], fit: Fit, section: Section) -> tuple[str | None, bool]:
+def _name(ranked: Ranking, fit: Fit, section: Section) -> tuple[str | None, bool]:
     """Return the profile if it is settled, and whether it may be the design's."""
     found = fit.faces.section
     own = max(score for score, other in ranked if other.faces.section is found)
@@ -190,18 +140,17 @@ def _name(ranked: list[tuple[float, Fit]], fit: Fit, section: Section) -> tuple[
     return found.name if is_settled else None, found is section
 
 
-def _coverage(fit: Fit, slabs: Slabs, sighting: Sighting) -> float:
-    """Return the share of the length that shows the outline; 0 if clutter would explain it too."""
-    assert fit.counts is not None
-    counts, totals = fit.counts.sum(axis=1), slabs.used.sum(axis=1)
-    shown = (counts >= 3) & (counts > 0.5 * totals)
-    xy = sighting.stacked(fit)
-    xy = xy[_within(xy, fit.faces.size / 2 + 0.04)]
-    on = xy[_on_outline(fit, xy)]
-    if len(on) < max(_LEAST_POINTS / 2, 0.55 * len(xy)) or fit.noise > 0.006:
-        return 0.0
-    thin, wide = np.sqrt(np.linalg.eigvalsh(np.cov(on.T)).clip(0))
-    is_flat = thin < 0.001 + 2 * fit.noise  # As a wall is, but that runs on past the edges.
-    if wide < 0.2 * fit.faces.size.min() or (is_flat and len(on) < 0.88 * len(xy)):
-        return 0.0
-    return float(shown.mean())
+def _is_steel(fit: Fit, xy: np.ndarray, section: Section) -> bool:
+    """Tell whether the stacked points show a member. What was not expected needs more proof."""
+    xy = xy[within(xy, fit.faces.size / 2 + 0.06)]
+    if may_be_clutter(fit, xy):
+        return False
+    is_in_place = bool(np.abs(fit.at(np.array([0.5]))[0, :2]).max() < _IN_PLACE)
+    is_expected = is_in_place and fit.faces.section is section and not fit.faces.quarters
+    return is_expected or not may_be_casing(fit, xy, is_in_place)
+
+
+def _coverage(fit: Fit, slabs: Slabs) -> float:
+    """Return the share of the length that shows the outline."""
+    counts = fit.counts.sum(axis=1)
+    return float(((counts >= 3) & (counts > 0.5 * slabs.used.sum(axis=1))).mean())

@@ -7,26 +7,24 @@ import numpy as np
 
 from ...geometry.sections import Section, same_shape
 from .faces import Faces, correlate, faces_of, raster
-from .fit import ROLLING, Fit, Line, Slabs, refine
+from .fit import EVIDENCE, Fit, Line, Slabs, refine
 
-_MOST_POINTS = 1200
-# Neighbouring points share their errors, so no section counts as more independent points than this.
-_EVIDENCE = 150
+_DECISIVE = 10.0
 _RIGID = Line(rigid=True)
 
 
-def even_sample(xy: np.ndarray, slab: np.ndarray) -> np.ndarray:
+def even_sample(xy: np.ndarray, slab: np.ndarray, most: int = 1000) -> np.ndarray:
     """Return some of the points, so that no crowded face and no connection outweighs the rest."""
     if not len(xy):
         return xy
     cells = np.floor(xy / 0.02).astype(int) + 512
     keys = (slab.astype(int) << 20) + (cells[:, 0] << 10) + cells[:, 1]
     _, cell_of, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    weights = 1 / np.maximum(counts, max(np.median(counts), 2))[cell_of]
+    weights = 1 / np.maximum(counts[cell_of], max(np.percentile(counts[cell_of], 35), 2))
     totals = np.bincount(slab, weights)
     weights *= np.minimum(1, np.median(totals[totals > 0]) / totals[slab]) ** 2
     weights /= weights.max()
-    chance = weights * min(2, _MOST_POINTS / weights.sum())
+    chance = weights * min(2, most / weights.sum())
     return xy[np.random.default_rng(0).random(len(xy)) < chance]
 
 
@@ -65,27 +63,37 @@ def rank(xy: np.ndarray, choices: Sequence[Faces], reach: float) -> list[tuple[f
     cell, half = 0.002, float(np.abs(xy).max())
     slabs = Slabs.of(xy, np.zeros(len(xy)), 1, len(xy), max(2 * half, 0.2) ** 2)
     image, shifts = raster(xy, int(half / cell) + 1, cell), int(reach / cell)
+    evidence = min(len(xy), EVIDENCE)
 
-    def settle(fit: Fit, blurs: list[float]) -> tuple[float, Fit]:
-        fit = refine(fit, slabs, blurs)
-        oddness = np.square(fit.growth / ROLLING).sum() / 2
-        return min(len(xy), _EVIDENCE) * fit.likelihood - oddness, fit
+    def advance(fit: Fit) -> tuple[float, Fit]:
+        if fit.bins is not None and fit.offsets is None:  # Not before the views are known.
+            fit = replace(fit, offsets=np.zeros(len(fit.faces.lengths)))
+        fit = refine(fit, slabs, [0, 0, 0])
+        return evidence * fit.likelihood - fit.oddness, fit
+
+    def settle(fits: Sequence[Fit], best: float) -> list[tuple[float, Fit]]:
+        """Go on with each fit until it rests, or is too far behind to catch up."""
+        entries = sorted(map(advance, fits), key=_worse)
+        for number, (score, fit) in enumerate(entries):
+            gain = 0.15 * evidence
+            for _ in range(6):
+                if gain < 0.7 or score + 3 * gain < best - _DECISIVE:
+                    break
+                gain, (score, fit) = -score, advance(fit)
+                gain += score
+            entries[number], best = (score, fit), max(best, score)
+        return sorted(entries, key=_worse)
 
     def place(faces: Faces) -> Fit:
         scores = correlate(image, faces, cell, shifts)
         row, column = np.unravel_index(scores.argmax(), scores.shape)
-        return Fit(faces, _RIGID, np.array([[column - shifts], [row - shifts], [0]]) * cell)
+        pose = np.array([[column - shifts], [row - shifts], [0]]) * cell
+        return Fit(faces, _RIGID, pose, noise=0.002)
 
-    ranked = sorted(
-        (settle(place(faces), [0.003, 0, 0, 0]) for faces in dict.fromkeys(choices)), key=_worse
-    )
-    close = [fit for score, fit in ranked[:2] if score > ranked[0][0] - 0.4 * _EVIDENCE]
-    ranked += [settle(fit.shifted(wall), [0] * 4) for fit in close for wall in _doubtful_walls(fit)]
-    ranked.sort(key=_worse)
-    # Close rivals are compared only once they have converged.
-    rivals = sum(score > ranked[0][0] - 0.15 * _EVIDENCE for score, _ in ranked[:5])
-    if rivals > 1:
-        ranked[:rivals] = [settle(replace(fit), [0] * 5) for _, fit in ranked[:rivals]]
+    ranked = settle([place(faces) for faces in dict.fromkeys(choices)], -np.inf)
+    best = ranked[0][0]
+    close = [fit for score, fit in ranked[:2] if score > best - 0.3 * evidence]
+    ranked += settle([fit.shifted(wall) for fit in close for wall in _doubtful_walls(fit)], best)
     return sorted(ranked, key=_worse)
 
 
@@ -102,13 +110,9 @@ def _worse(entry: tuple[float, Fit]) -> float:
 
 def _doubtful_walls(fit: Fit) -> list[np.ndarray]:
     """Return the shifts worth trying: across walls that were not clearly seen from both sides."""
-    assert fit.counts is not None
-    faces, doubtful = fit.faces, []
-    for wall in fit.faces.walls:
-        thickness = np.linalg.norm(wall)
-        facing = faces.normals @ (wall / thickness)
-        behind = fit.counts[0, (facing < -0.99) & (faces.lengths > 3 * thickness)].sum()
-        ahead = fit.counts[0, (facing > 0.99) & (faces.lengths > 3 * thickness)].sum()
-        if behind < 0.2 * ahead or thickness < 3 * fit.noise:
-            doubtful.append(wall)
-    return doubtful
+    sides = ((wall, *fit.sides_seen(wall)) for wall in fit.faces.walls)
+    return [
+        wall
+        for wall, ahead, behind in sides
+        if behind < 0.2 * ahead or np.linalg.norm(wall) < 3 * fit.noise
+    ]

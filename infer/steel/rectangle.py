@@ -5,9 +5,10 @@ import numpy as np
 
 from ...geometry.sections import Section, profiles_of, same_shape, standard_of
 from .fit import Fit
-from .measure import REACH, Measurement, Sighting
+from .measure import Measurement
 from .profiles import in_every_turn
 from .section_model import SectionModel
+from .sighting import REACH, Sighting
 
 _STACKS, _SLICES = 10, 100  # The model sees stacks of slices, because one slice has few points.
 
