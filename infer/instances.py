@@ -60,3 +60,33 @@ def shrink_dots(image: np.ndarray, side: int) -> np.ndarray:
     dots = np.zeros((side, side, 3), np.uint8)
     dots[*at.astype(int).T] = 255
     return dots
+
+
+class PointLabels:
+    """Gathers the labels of a cloud's points from several views."""
+
+    def __init__(self, count: int) -> None:
+        self._ids = np.zeros(count, np.int32)
+        self._classes = [-1]  # Of each id.
+
+    def add(self, rows: np.ndarray, found: Instances) -> None:
+        """Add one view's `found.ids` (k,) for the points `rows` (k,).
+
+        An instance takes the id of an earlier one that has the same points where both are seen.
+        """
+        former = self._ids[rows]
+        both = (former > 0) & (found.ids > 0)
+        earlier, compact = np.unique(former[both], return_inverse=True)
+        table = np.append(0, len(self._classes) + np.arange(len(found.scores)))
+        for old, new in agreeing(compact + 1, found.ids[both]):
+            table[new + 1] = earlier[old]
+        self._classes += found.classes.tolist()
+        self._ids[rows] = np.where(former > 0, former, table[found.ids])
+
+    def result(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return (n,) int32 ids from 1 without gaps, 0 for none, and classes, -1 for none."""
+        used = np.bincount(self._ids, minlength=1) > 0
+        used[0] = False
+        return np.cumsum(used, dtype=np.int32)[self._ids], np.array(self._classes, np.int32)[
+            self._ids
+        ]

@@ -227,7 +227,7 @@ def _publish(
     )
     if adding:
         shards["present"] = sorted({*shards["present"], *others["present"]})
-    with staged_folder(output, inputs, **({"keep": True} if adding else {})) as folder:
+    with staged_folder(output, inputs, keep=adding) as folder:
         # Links leave the scenes in `work` too, in case of a kill during the move.
         shutil.copytree(work / "set", folder, copy_function=_link, dirs_exist_ok=True)
         write_manifest(folder, generator.task, generator.classes, provenance)

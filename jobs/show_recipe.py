@@ -5,8 +5,9 @@ from pathlib import Path
 from ..errors import InputError
 from ..formats.recipes import read_recipe, recipe_text
 from ..synth.filaments.recipe import FilamentRecipe
+from ..synth.micrographs.recipe import MicrographRecipe
 
-_RECIPES = (FilamentRecipe(),)
+_RECIPES = (FilamentRecipe(), MicrographRecipe())
 
 
 def recipe(name: Path | str = "filaments") -> str:

@@ -19,6 +19,7 @@ from .. import progress
 from ..errors import InputError
 from ..formats.datasets import SampleFiles
 from ..formats.output import staged_file
+from .muon import Muon
 from .tasks import Batch, Task, as_tuple
 
 SCHEMA = 1  # Of the checkpoint.
@@ -56,7 +57,7 @@ class Plan:
 
 
 class Trainer:
-    """AdamW or SGD under a cosine schedule. Batches depend only on the seed and the step."""
+    """Follows a cosine schedule. Batches depend only on the seed and the step."""
 
     def __init__(self, task: Task, network: nn.Module, plan: Plan) -> None:
         _speed_up_cpu()
@@ -229,6 +230,8 @@ def _as_floats(outputs: Any) -> Any:
 
 def _optimiser(task: Task, network: nn.Module) -> torch.optim.Optimizer:
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    if task.optimiser == "muon":
+        return Muon(trained, task.momentum, task.weight_decay)
     if task.optimiser == "adamw":
         betas = task.momentum, 0.999
         return torch.optim.AdamW(trained, betas=betas, weight_decay=task.weight_decay, fused=True)

@@ -32,7 +32,7 @@ class Task(ABC):
     most_steps: int | None = None
     patience: int = 15  # Epochs without a better validation loss after which training stops.
     batch_size: int = 16
-    optimiser: str = "adamw"
+    optimiser: str = "adamw"  # Or "sgd" or "muon".
     learning_rate: float = 2e-3
     fine_tuning_rate: float = 0.3  # Of the learning rate, so that a trained start is not forgotten.
     momentum: float = 0.9

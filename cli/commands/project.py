@@ -21,7 +21,8 @@ def project(
     view: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="front, back, left, right, top, sides, scanner, levelled."
+            metavar="NAME",
+            help="front, back, left, right, top, sides, scanner, levelled, sections.",
         ),
     ] = "front",
     colour: Annotated[
@@ -37,19 +38,20 @@ def project(
         typer.Option(metavar="X Y Z", help="The scanner's position, if the file has none."),
     ] = None,
     units: Units = None,
+    window: Annotated[int, typer.Option(metavar="PX", help="Side of the dataset's images.")] = 512,
+    ifc: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Cut sections across its members.")
+    ] = None,
+    sections: Annotated[int, typer.Option(metavar="N", help="Slabs across each member.")] = 5,
+    model: Annotated[
+        str | None, typer.Option(metavar="FILE|shipped", help="Pre-label with this model.")
+    ] = None,
 ) -> None:
-    """Draw a cloud through virtual cameras."""
+    """Draw a cloud through virtual cameras, and cut the views into a dataset."""
+    arguments = dict(locals())
     with showing_progress():
-        summary = jobs.project(
-            cloud,
-            output,
-            gsd=gsd,
-            view=view,
-            colour=colour,
-            lens=lens,
-            scanner=scanner,
-            units=units,
-        )
-    for picture in summary["views"]:
+        summary = jobs.project(**arguments)
+    for picture in summary["views"][:12]:
         size = "{width} × {height} px".format(**picture["camera"])
         print(f"{picture['image']}: {size}, {picture['visible_points']:,} points visible")
+    print(f"{summary['dataset']}: {summary['windows']} windows of {len(summary['views'])} views")
