@@ -8,6 +8,15 @@ from dataclasses import dataclass
 from ..errors import InputError
 
 EXTRAS = {"train": "With Training", "yolo": "With YOLO"}  # The tick box of each optional part.
+_SETTINGS = {
+    "units": "the Unit setting",
+    "gsd": "the GSD setting",
+    "um-per-px": "the Scale",
+    "paste-percent": "Paste (%)",
+    "register": "Registration",
+    "from": "Seen From",
+    "ifc": "IFC",
+}
 
 
 @dataclass
@@ -25,14 +34,23 @@ class Notice:
 notice = Notice()
 
 
+def in_panel_words(text: str) -> str:
+    """Return a text with the panels' settings in place of the command line's options."""
+    text = text.replace("--gsd, --scale-points or --marker", "choose a Photo Scale")
+    return re.sub(
+        r"(?<![^\s(])--([a-z][a-z-]+)",
+        lambda flag: _SETTINGS.get(flag[1], flag[1].replace("-", " ").title()),
+        text,
+    )
+
+
 def sentence(error: Exception) -> str:
     """Return an error in the words of the panels, with a file's name in place of its path."""
     text = " ".join(str(error).splitlines()).rstrip(".")
     if extra := re.search(r'needs the "(\w+)" extra', text):
         tick = f"tick {EXTRAS[extra[1]]} and " if extra[1] in EXTRAS else ""
         text = f"the engine lacks a part for this: {tick}install it again in the preferences"
-    text = text.replace("--units", "the Unit setting").replace("--gsd", "the GSD setting")
-    text = re.sub(r"(?<=\s)--([a-z][a-z-]+)", lambda flag: flag[1].replace("-", " ").title(), text)
+    text = in_panel_words(text)
     if file := re.match(r"(?:[A-Za-z]:)?[^:]*[/\\]([^:/\\]+: .*)", text):
         return f"{file[1]}."
     is_name = re.match(r"\S*[.:_\d]", text)

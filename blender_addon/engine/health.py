@@ -31,7 +31,8 @@ def engine_health() -> Health:
     key = str(engine), engine.stat().st_mtime_ns
     if key not in _known:
         _known[key] = Health(None, "Checking the engine.")
-        _ask(key)
+        if not bpy.app.background:  # No timers run there.
+            _ask(key)
     return _known[key]
 
 

@@ -24,17 +24,20 @@ from .files import SomeFiles
 def _filament_options() -> Json:
     """Return the panel's options that hold for scans and photos alike."""
     settings = bpy.context.scene.asbuilt
-    plan = folders.chosen(settings.plan)
-    given = {
-        "model": folders.chosen(settings.filaments_model),
-        "ifc": folders.chosen(settings.print_ifc),
-    }
-    if settings.seen_from == "top":
-        given["seen_from"] = "top"
-    else:
-        given |= {name: getattr(settings, name) for name in ("first_layer", "tolerance")}
-        given |= {"plan": plan} if plan else {"layer_height": settings.layer_height}
-    return {name: value for name, value in given.items() if value}
+    given = {name: getattr(settings, name) for name in filament_settings(settings)}
+    for name in given.keys() & {"plan", "print_ifc", "filaments_model"}:
+        given[name] = folders.chosen(given[name])
+    keywords = {"print_ifc": "ifc", "filaments_model": "model"}
+    return {keywords.get(name, name): value for name, value in given.items() if value}
+
+
+def filament_settings(settings: bpy.types.PropertyGroup) -> list[str]:
+    """Return the names of the options that make sense with those that are set."""
+    names = ["seen_from"]
+    if settings.seen_from == "side":
+        names += ["plan", *["layer_height"] * (not settings.plan), "first_layer"]
+        names += ["tolerance", "total_tolerance"] * bool(settings.plan or settings.layer_height)
+    return [*names, "print_ifc", *["element"] * bool(settings.print_ifc), "filaments_model"]
 
 
 class InspectFilaments(Task):

@@ -90,12 +90,18 @@ class SceneSettings(bpy.types.PropertyGroup):
         "First Layer", 0, 0, 100_000, "The number of the lowest layer in view. 0 looks for the bed"
     )
     tolerance: number(
-        "Tolerance (mm)", 0.0, 0, 1000, "On each layer's height. 0 suits it to the plan", step=10
+        "Tolerance (mm)", 0.0, 0, 1000, "On each layer's height. 0 is a tenth of it", step=10
+    )
+    total_tolerance: number(
+        "In Total (mm)", 0.0, 0, 10_000, "On the accumulated error. 0 is half a layer", step=10
     )
     seen_from: choice(
         "Seen From", {"side": ("Side", "Gives layer heights"), "top": ("Top", "Gives bead widths")}
     )
     print_ifc: path("IFC", "The print's model. A copy of it gets the results as property sets")
+    element: bpy.props.StringProperty(
+        name="Element", description="The print's name or GUID in the IFC"
+    )
     photo_scale: choice(
         "Photo Scale",
         {

@@ -21,7 +21,11 @@ MODES = {
     "ELEVATION": ("Elevation", "position", "Height above the lowest point"),
     "LABELS": ("Labels", "instance", "The filament or member of each point"),
     "HEIGHT": ("Layer Height", "height_mm", "The measured height of each filament"),
-    "DEVIATION": ("Deviation", "deviation_mm", "How far each member stands from its design"),
+    "DEVIATION": (
+        "Deviation",
+        "deviation_mm",
+        "How far a member is from its design, or a layer from its plan",
+    ),
     "WIDTH": ("Bead Width", "width_mm", "The measured width of each filament"),
 }
 _RAMP = np.array([(60, 30, 120), (50, 110, 170), (40, 170, 140), (140, 210, 70), (250, 230, 60)])

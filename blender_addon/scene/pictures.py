@@ -7,6 +7,7 @@ import numpy as np
 
 from ...formats.results import Json
 from ...geometry.phases import PASTE, phase_colours
+from ..notices import in_panel_words
 from . import looks, meshes, objects, painting, viewport
 from .objects import Object
 
@@ -90,7 +91,10 @@ def _add_picture(fields: Json, folder: Path) -> Object:
         meshes.write(mesh, "relief", fields["relief"].ravel() * cell)
         displace(picture)
     paint(picture)
-    picture.asbuilt.results, picture.asbuilt.summary = str(folder), fields["summary"]
+    picture.asbuilt.results, picture.asbuilt.summary = (
+        str(folder),
+        in_panel_words(fields["summary"]),
+    )
     for name, value in fields["rows"]:
         finding = picture.asbuilt.findings.add()
         finding.name, finding.value = name, value

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from ...formats.results import Json
+from ..notices import in_panel_words
 from . import corrections, meshes, objects, origin, pictures, scans, steelwork, viewport
 from .objects import Object
 
@@ -44,7 +45,7 @@ def apply(
         scan = _scan(part, prefer, active)
         scans.write_values(scan, part["values"])
         settings = scan.asbuilt
-        settings.results, settings.summary = str(loaded["folder"]), part["summary"]
+        settings.results, settings.summary = str(loaded["folder"]), in_panel_words(part["summary"])
         _list(scan, part["findings"])
         settings.finding, settings.highlight, settings.show = -1, 0, "LABELS"
         if model:

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...geometry.phases import COLOURS
+from ..operators.inspecting import filament_settings
 from ..scene import cameras, objects, painting, pictures, scans, steelwork
 from ..scene.objects import Object
 from . import widgets
@@ -51,9 +52,7 @@ def _fold(layout: Layout, title: str) -> Layout | None:
 
 def _filament_options(layout: Layout, settings: Any) -> None:
     if options := _fold(layout, "Options"):
-        plan = ["plan", *["layer_height"] * (not settings.plan), "first_layer", "tolerance"]
-        names = plan * (settings.seen_from == "side")
-        fields(options, settings, "seen_from", *names, "print_ifc", "filaments_model")
+        fields(options, settings, *filament_settings(settings))
     if photos := _fold(layout, "Photos"):
         fields(photos, settings, "photo_scale")
         if settings.photo_scale == "points":
@@ -84,11 +83,12 @@ class FindingsList(bpy.types.UIList):
     ) -> None:
         label = painting.label_colours(np.array([item.label]))[0]
         split = layout.split(factor=0.62)
-        colour = painting.verdict_colour(item.verdict) if item.verdict else label
+        colour = painting.verdict_colour(item.verdict) if item.guid else label
         if item.marker:
             split.label(text=item.name, icon="ERROR")
         else:
             widgets.swatch(split, colour, item.name)
+        split.alert = item.verdict == "fail" and not item.guid
         split.label(text=item.value)
 
 
@@ -102,7 +102,7 @@ class ResultsPanel(Sidebar):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.layout, objects.require("CLOUD").asbuilt
-        verdicts = Counter(finding.verdict for finding in settings.findings if finding.verdict)
+        verdicts = Counter(finding.verdict for finding in settings.findings if finding.guid)
         legend = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         for verdict, count in verdicts.items():
             widgets.swatch(legend, painting.verdict_colour(verdict), f"{count} {verdict}")

@@ -1,7 +1,7 @@
 """`asbuilt job`: the Blender extension's way into the engine."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import typer
 
@@ -29,8 +29,13 @@ def parse(command: list[str], words: list[str], defaults: dict[str, Any]) -> dic
         if usage := getattr(error, "format_message", None):
             raise InputError(usage()) from error
         raise
-    paths = {parameter.name for parameter in found.params if parameter.type.name == "path"}
+    # Some versions of Typer make paths of strings only when they call the command.
+    paths = {name for name, hint in get_type_hints(found.callback).items() if _has_paths(hint)}
     return {name: _paths(value) if name in paths else value for name, value in values.items()}
+
+
+def _has_paths(hint: Any) -> bool:
+    return hint is Path or any(map(_has_paths, get_args(hint)))
 
 
 def _paths(value: Any) -> Any:

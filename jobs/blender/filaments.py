@@ -4,10 +4,16 @@ import numpy as np
 
 from ...formats.results import Json
 
+_PLAN = {
+    "mean_deviation_percent": "Mean deviation {:+.1f} %",
+    "accumulated_error_mm": "Accumulated error {:+.1f} mm",
+    "next_nozzle_height_mm": "Next nozzle height {:.1f} mm",
+}
+
 
 def listing(record: Json) -> Json:
     """Return a summary of one input, and a row for each defect and each filament."""
-    filaments, defects = record["filaments"], record.get("defects", [])
+    filaments, defects = record["filaments"], record["defects"]
     measure = "width" if any("width_mm" in filament for filament in filaments) else "height"
     in_pixels = record["kind"] == "photo" and all(f[f"{measure}_mm"] is None for f in filaments)
     unit = "px" if in_pixels else "mm"
@@ -15,11 +21,11 @@ def listing(record: Json) -> Json:
     words = [_count(len(filaments), "filament")] if filaments else []
     words += [f"median {measure} {np.median(sizes):.2f} {unit}"] if sizes else []
     words += [_count(len(defects), "defect")] if defects else []
-    summary = [", ".join(words) + "." * bool(words), *_plan(record.get("plan")), record.get("note")]
+    summary = [", ".join(words) + "." * bool(words), *_plan(record["plan"]), record["note"]]
     layers = [_filament(filament, measure, unit) for filament in reversed(filaments)]  # Top first.
     return {
         "findings": [*map(_defect, defects), *layers],
-        "summary": " ".join(filter(None, summary)),
+        "summary": "\n".join(filter(None, summary)),
     }
 
 
@@ -28,7 +34,10 @@ def _count(count: int, noun: str) -> str:
 
 
 def _plan(plan: Json | None) -> list[str]:
-    return []
+    if plan is None:
+        return []
+    lines = [form.format(plan[key]) for key, form in _PLAN.items() if plan[key] is not None]
+    return [f"Against the plan: {plan['verdict']}.", *lines, plan["note"]]
 
 
 def _filament(filament: Json, measure: str, unit: str) -> Json:
@@ -38,6 +47,10 @@ def _filament(filament: Json, measure: str, unit: str) -> Json:
         reason = filament["status"].replace("_", " ")
         return row | {"value": f"no {measure}", "details": f"No {measure}: {reason}."}
     details = f"Nine tenths of it measure {low:.1f} to {high:.1f} {unit}."
+    if filament.get("deviation_mm") is not None:
+        details += " It is {deviation_mm:+.2f} mm off its plan: {verdict}.".format(**filament)
+        row["verdict"] = filament["verdict"]
+    details += " It is broken." * filament["broken"]
     return row | {"value": f"{size:.2f} {unit}", "details": details}
 
 

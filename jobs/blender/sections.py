@@ -12,7 +12,9 @@ from ...formats.images import write_image
 from ...formats.output import staged_folder
 from ...formats.results import Json
 from ...geometry.members import Member
+from ...geometry.sections import SERIES
 from ...geometry.slabs import MARGIN, WINDOW, class_names, draw_slab, to_pixels
+from ...report.dataset import write_overview
 from .pictures import for_panel
 from .scans import Source, corrected, cropped, open_source
 from .steel import design_of
@@ -89,11 +91,10 @@ def write_labelled(
     """
     slabs = _Slabs(source, design, scan_to_model)
     ids = corrected(slabs.cloud.points, **labels)[slabs.rows]
-    members = {guid: found for guid, found in members.items() if found[1] in class_names(["ALL"])}
-    classes = class_names()  # Those of the generator, so that the sets can be mixed.
-    classes = (
-        classes if all(name in classes for _, name in members.values()) else class_names(["ALL"])
-    )
+    usual, every = class_names(), class_names(list(SERIES))
+    members = {guid: found for guid, found in members.items() if found[1] in every}
+    # The generator's classes where they suffice, so that the sets can be mixed.
+    classes = usual if all(name in usual for _, name in members.values()) else every
     sections = sections or [{"guid": guid, "fraction": f} for guid in members for f in _FRACTIONS]
     sections, count = [section for section in sections if section["guid"] in members], 0
     with staged_folder(output, [source["path"]]) as folder:
@@ -106,9 +107,9 @@ def write_labelled(
                 count += 1
         if not count:
             raise InputError("no section has labelled points of a profile from the table")
-        write_manifest(
-            folder, "steel", classes, {"synthetic": False, "source": source["path"].name}
-        )
+        provenance = {"synthetic": False, "source": source["path"].name}
+        write_manifest(folder, "steel", classes, provenance)
+        write_overview(folder)
     return count
 
 

@@ -14,6 +14,7 @@ from ...formats.results import Json
 from ...geometry.camera import Camera
 from ...geometry.cloud import spread_sample
 from ...geometry.placement import BOX_SIDES
+from ...report.dataset import write_overview
 from ...synth.filaments.samples import CLASSES
 from ..inputs import Scan, naming, open_scan
 from ..project_cloud import project, scan_cameras, scan_picture
@@ -83,6 +84,7 @@ def write_labelled(source: Source, labels: Json, output: Path, cameras: list[Jso
             write_sample(folder, "train", f"{source['path'].stem}-{number:04d}", sample)
         provenance = {"synthetic": False, "source": source["path"].name}
         write_manifest(folder, "filaments", CLASSES, provenance)
+        write_overview(folder)
     return len(samples)
 
 

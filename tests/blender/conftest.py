@@ -117,7 +117,7 @@ def write_ply(path, points, colours=None, faces=()):
 
 @pytest.fixture(scope="session")
 def inputs(tmp_path_factory):
-    """A folder with a scanned wall at a UTM site, and the same wall as a mesh in millimetres."""
+    """A folder with a scanned wall at a UTM site, the same with a break, and as a mesh in mm."""
     folder, rng = tmp_path_factory.mktemp("inputs"), np.random.default_rng(0)
     points, layer = wall_surface(
         rng.uniform(0, 0.3, 80_000), rng.uniform(0, LAYERS * PITCH, 80_000)
@@ -125,7 +125,9 @@ def inputs(tmp_path_factory):
     points += rng.normal(0, 0.0001, points.shape) + UTM
     colours = np.column_stack([200 + layer, 60 + layer, 20 + layer]).astype(np.uint8)
     write_ply(folder / "wall.ply", points, colours)
-    np.savez(folder / "wall.npz", points=points, layer=layer)
+    gap = (layer == 5) & (abs(points[:, 0] - UTM[0] - 0.13) < 0.02)
+    write_ply(folder / "broken.ply", points + np.outer(gap, (-0.01, 0.017, 0)))
+    np.savez(folder / "wall.npz", points=points, layer=layer, gap=gap)
 
     along, up = np.meshgrid(np.linspace(0, 0.25, 40), np.arange(LAYERS * 12) * PITCH / 12)
     corner = np.arange(along.size).reshape(along.shape)[:-1, :-1].reshape(-1, 1)

@@ -16,6 +16,8 @@ bpy.ops.asbuilt.import_cloud(filepath=wall)
 bpy.context.scene.asbuilt.gsd, bpy.context.scene.asbuilt.samples = 3, 1
 bpy.ops.asbuilt.place_cameras()
 bpy.data.objects["wall view 1"].asbuilt.pixels = 96, 48
+bpy.context.collection.objects.link(own := bpy.data.objects["wall view 1"].copy())
+own.parent, own.location = None, own.location + bpy.context.object.location
 bpy.ops.mesh.primitive_cube_add(size=0.05, location=bpy.context.object.location)
 bpy.context.collection.asbuilt.labelled = True
 bpy.ops.wm.save_as_mainfile(filepath=path)

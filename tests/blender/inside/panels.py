@@ -57,7 +57,9 @@ def check_panels_draw_and_reach_every_operator_and_setting(inputs, folder):
         draw_all(drawn)
     scan, _ = import_wall(inputs, shown=1000)
     scan.asbuilt.results = settings().trained = str(folder)
-    scan.asbuilt.findings.add().verdict = "fail"
+    member = scan.asbuilt.findings.add()
+    member.guid, member.verdict = "a", "fail"
+    settings().layer_height, settings().print_ifc = 12, "wall.ifc"
     scan.asbuilt.finding, scan.asbuilt.source = 0, "moved.ply"
     scan.asbuilt.simulation.subjects.add().target = of_kind("WALL")[0]
     settings().datasets.add().task = "filaments"

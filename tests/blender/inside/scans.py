@@ -151,6 +151,20 @@ def check_corrections_reach_every_point_and_the_dataset(inputs, folder):
     assert [entry.name for entry in settings().datasets] == [str(folder / "set")]
 
 
+def check_the_plan_counts_and_a_break_is_marked(inputs, folder):
+    truth = np.load(inputs / "wall.npz")
+    ops.import_cloud(filepath=str(inputs / "broken.ply"))
+    scan = active()
+    settings().layer_height, settings().first_layer = 12.5, 1
+    ops.inspect_filaments()
+    assert "Against the plan: fail" in scan.asbuilt.summary and "--" not in scan.asbuilt.summary
+    assert abs(np.nanmedian(values(scan, "deviation_mm")) + 0.5) < 0.2
+    scan.asbuilt.finding = 0
+    assert of_kind("DEFECT") == [active()] and scan.asbuilt.findings[0].name == "Break in 5"
+    place = np.add(active().matrix_world.translation, bpy.context.scene["asbuilt_origin"])
+    assert abs(place - truth["points"][truth["gap"]].mean(axis=0)).max() < 0.012
+
+
 def check_undo_and_the_result_list(inputs, folder):
     import_wall(inputs)
     bpy.ops.ed.undo_push()

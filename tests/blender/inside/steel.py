@@ -111,4 +111,4 @@ def check_a_drag_is_only_a_start_and_selected_members_count(inputs, folder):
     assert off_the_model(scan, model, inputs) < 0.05
     assert result["registration"]["method"] == "best_fit"
     assert {member["guid"] for member in result["members"]} == {m["guid"] for m in chosen}
-    assert {member["checks"]["C1"]["verdict"] for member in result["members"]} == {"undecided"}
+    assert result["members"][0]["checks"]["C1"]["not_judged"]
