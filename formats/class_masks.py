@@ -6,12 +6,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import PngImagePlugin
+from PIL import Image, PngImagePlugin
 
 from ..errors import InputError
-from ..geometry.phases import COLOURS, PASTE, PHASES, phase_colours
-from .images import encode_image
-from .micrographs import MAX_PIXELS
+from ..geometry.phases import COLOURS, PHASES
+from .micrographs import check_size
 
 _LABEL_MAP = "labelmap.txt"
 _CVAT_MASKS = "SegmentationClass"
@@ -37,17 +36,17 @@ def read_classes(path: Path, shape: tuple[int, ...] | None = None) -> np.ndarray
         with path.open("rb") as file:
             image = PngImagePlugin.PngImageFile(file)  # Image.open would refuse a whole scan.
             width, height = image.size
-            if width * height > MAX_PIXELS or (shape and shape[:2] != (height, width)):
-                raise InputError(f"{path}: is not the size of its image")
+            check_size(path, height, width, shape)
             image.load()
     except (OSError, SyntaxError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read: {cause}") from error
     colours = _label_map(path) if image.mode in ("P", "RGB", "RGBA") else None
+    by_colour = colours or (image.mode == "P" and _palette_holds_classes(image))
     labels = np.empty((height, width), np.uint8)
     for top in range(0, height, _STRIP_ROWS):
         strip = image.crop((0, top, width, min(top + _STRIP_ROWS, height)))
-        values = np.asarray(strip.convert("RGB") if colours else strip)
+        values = np.asarray(strip.convert("RGB") if by_colour else strip)
         labels[top : top + _STRIP_ROWS] = (
             _from_colours(path, values, colours) if colours else _from_numbers(path, values)
         )
@@ -57,18 +56,25 @@ def read_classes(path: Path, shape: tuple[int, ...] | None = None) -> np.ndarray
 def write_cvat_masks(
     path: Path, masks: Iterable[tuple[str, np.ndarray]], names: Sequence[str]
 ) -> None:
-    """Write a zip of (image stem, classes) for CVAT. Paste is what is left unlabelled."""
+    """Write a zip of (image stem, classes) for CVAT. Paste is what is left unlabelled.
+
+    A palette's entry is its label's line in the map, so either can be read.
+    """
     drawn = [name for name in names if name != "paste"]
-    lines = [f"{name}:{','.join(map(str, COLOURS[name]))}::" for name in drawn]
+    colours = {"background": (0, 0, 0)} | {name: COLOURS[name] for name in drawn}
+    entries = np.zeros(256, np.uint8)
+    entries[[PHASES[name] for name in drawn]] = range(1, len(colours))
+    stems = []
     with zipfile.ZipFile(path, "w") as archive:
-        stems = []
         for stem, labels in masks:
-            picture = phase_colours(labels)
-            picture[labels == PASTE] = 0
-            archive.writestr(f"{_CVAT_MASKS}/{stem}.png", encode_image(picture, ".png"))
-            stems.append(stem)
-        archive.writestr("ImageSets/Segmentation/default.txt", "\n".join([*stems, ""]))
-        archive.writestr(_LABEL_MAP, "\n".join(["background:0,0,0::", *lines, ""]))
+            picture = Image.fromarray(cv2.LUT(labels, entries))
+            picture.putpalette(np.array(list(colours.values()), np.uint8).tobytes())
+            with archive.open(f"{_CVAT_MASKS}/{stem}.png", "w") as file:
+                picture.save(file, "PNG", compress_level=3)
+            stems.append(f"{stem}\n")
+        archive.writestr("ImageSets/Segmentation/default.txt", "".join(stems))
+        lines = (f"{name}:{r},{g},{b}::\n" for name, (r, g, b) in colours.items())
+        archive.writestr(_LABEL_MAP, "".join(lines))
 
 
 def _label_map(mask: Path) -> list[tuple[tuple[int, ...], str]] | None:
@@ -83,6 +89,13 @@ def _label_map(mask: Path) -> list[tuple[tuple[int, ...], str]] | None:
     except (ValueError, IndexError) as error:
         raise InputError(f"{path}: not a label map with lines like air:20,130,255::") from error
     return [(tuple(colour.tolist()), name.strip().lower()) for colour, name in colours]
+
+
+def _palette_holds_classes(image: Image.Image) -> bool:
+    """Return whether a grey mask was given a palette to save space, in an order of its own."""
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    used = palette[np.flatnonzero(image.histogram()[: len(palette)])]
+    return bool((used == used[:, :1]).all() and np.isin(used, list(PHASES.values())).all())
 
 
 def _from_colours(

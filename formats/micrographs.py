@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import pyvips
 
@@ -58,8 +59,7 @@ def read_heights(path: Path, shape: tuple[int, ...] | None = None) -> np.ndarray
     shape: that of the image which it labels.
     """
     with _opened(path) as image:
-        if shape and shape[:2] != (image.height, image.width):
-            raise InputError(f"{path}: is not the size of its image")
+        check_size(path, image.height, image.width, shape)
         if image.bands != 1:
             raise InputError(f"{path}: a height map has one channel, and this has {image.bands}")
         heights = np.concatenate([strip[..., 0] for _, strip in _strips(image)], dtype=np.float32)
@@ -72,6 +72,14 @@ def stated_um_per_px(path: Path) -> float | None:
         return 1000 / image.xres if image.xres * 25.4 > 500 else None
 
 
+def check_size(path: Path, height: int, width: int, shape: tuple[int, ...] | None = None) -> None:
+    """Refuse a file that is too large, or not of the `shape` of the image which it labels."""
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{path}: has {width:,} × {height:,} px; the limit is {MAX_PIXELS:,}")
+    if shape and shape[:2] != (height, width):
+        raise InputError(f"{path}: is not the size of its image, {shape[1]} × {shape[0]} px")
+
+
 @contextmanager
 def _opened(path: Path) -> Generator[Any]:
     """Yield the image in grey or RGB, to be read once from top to bottom."""
@@ -80,11 +88,8 @@ def _opened(path: Path) -> Generator[Any]:
             loader = _LOADERS.get(file.read(2))
         if loader is None:
             raise InputError(f"{path}: not a TIFF, PNG or JPEG image")
-        image = getattr(pyvips.Image, loader)(str(path), access="sequential", fail_on="error")
-        if image.width * image.height > MAX_PIXELS:
-            raise InputError(
-                f"{path}: has {image.width:,} × {image.height:,} px; the limit is {MAX_PIXELS:,}"
-            )
+        image = _load(path, loader)
+        check_size(path, image.height, image.width)
         if image.get_typeof("n-pages") and image.get("n-pages") > 1 and _is_stack(path, image):
             raise InputError(f"{path}: is a stack of images; save each slice as a file of its own")
         if image.interpretation in ("cmyk", "lab", "labq", "labs"):
@@ -94,6 +99,20 @@ def _opened(path: Path) -> Generator[Any]:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     except pyvips.Error as error:
         raise InputError(f"{path}: cannot be read: the image is damaged or cut short") from error
+
+
+def _load(path: Path, loader: str) -> Any:
+    try:
+        return getattr(pyvips.Image, loader)(str(path), access="sequential", fail_on="error")
+    except pyvips.Error as error:
+        if "samples out of range" not in str(error):
+            raise
+        # libvips stops at 32 bits, and scripts often save numpy's doubles.
+        with suppress(cv2.error):
+            pages = cv2.imdecodemulti(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)[1]
+            if len(pages) == 1 and pages[0].ndim == 2:
+                return pyvips.Image.new_from_array(pages[0].astype(np.float32))
+        raise InputError(f"{path}: cannot be read; a 64-bit TIFF must be one grey image") from error
 
 
 def _is_stack(path: Path, first: Any) -> bool:

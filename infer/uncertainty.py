@@ -61,13 +61,18 @@ def fingerprint(picture: np.ndarray) -> np.ndarray:
     return (spectrum / (np.abs(spectrum) + 1e-3)).astype(np.complex64)
 
 
-def find_repeats(fingerprints: Sequence[np.ndarray]) -> list[int | None]:
-    """Return for each image the earlier one that it nearly repeats, shifted or not."""
-    originals: list[int] = []
+def find_repeats(
+    fingerprints: Sequence[np.ndarray], known: Sequence[np.ndarray] = ()
+) -> list[int | None]:
+    """Return for each image the earlier one that it nearly repeats, shifted or not.
+
+    The indices count through `known`, which come first, and then `fingerprints`.
+    """
+    everything, originals = [*known, *fingerprints], list(range(len(known)))
     repeats: list[int | None] = []
-    for index, own in enumerate(fingerprints):
-        alike = [float(np.fft.irfft2(fingerprints[i] * own.conj()).max()) for i in originals]
+    for index, own in enumerate(fingerprints, len(known)):
+        alike = [float(np.fft.irfft2(everything[i] * own.conj()).max()) for i in originals]
         repeats.append(originals[int(np.argmax(alike))] if max(alike, default=0) > _SAME else None)
-        if repeats[-1] is None and len(originals) < _COMPARED:
+        if repeats[-1] is None and len(originals) < len(known) + _COMPARED:
             originals.append(index)
     return repeats

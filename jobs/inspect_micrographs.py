@@ -11,14 +11,18 @@ from ..formats.images import write_image
 from ..formats.micrographs import MICROGRAPH_SUFFIXES, read_micrograph, stated_um_per_px
 from ..formats.output import staged_folder, unique_stems
 from ..formats.results import Json, plain, write_result
+from ..geometry.phases import AIR, phases_in
 from ..infer.micrographs.figures import Conditions, air_void_figures, count_section
 from ..infer.micrographs.segmentation import segment
+from ..infer.micrographs.traverse import void_areas
 from ..infer.model import Model
 from ..report.micrographs import Section, prepare_section, write_micrograph_report
 from ..report.planes import reduced
 from .inputs import Paths, list_files
 
 _SCALES_UM = (0.1, 1000.0)
+_MOST_HOLES = 8
+_MOST_PASTE = 50.0  # Percent.
 _COARSE_UM = 30.0  # Beyond this, much of the entrained air is in voids of a pixel or two.
 
 
@@ -101,7 +105,19 @@ def _classify(path: Path, source: Model | Path) -> tuple[np.ndarray, np.ndarray,
         found = segment(source, image)
         return found.labels, picture, found.height
     del image
-    return read_classes(source, shape), picture, None
+    labels = read_classes(source, shape)
+    if _marks_voids_in_white(labels):
+        raise InputError(
+            f"{source}: is white on black; 255 means outside the specimen, and air is 2"
+        )
+    return labels, picture, None
+
+
+def _marks_voids_in_white(labels: np.ndarray) -> bool:
+    """Such a mask would otherwise pass for concrete without air, and with many holes in it."""
+    if phases_in(labels) != {"paste", "outside"}:
+        return False
+    return len(void_areas(labels & AIR)) > _MOST_HOLES
 
 
 def _write_maps(folder: Path, stem: str, labels: np.ndarray, height: np.ndarray | None) -> Json:
@@ -124,6 +140,11 @@ def _notes(figures: Json, conditions: Conditions, stated: float | None) -> list[
         notes.append("No air is marked.")
     elif figures["paste_percent"] is None:
         notes.append("No aggregate is marked: paste and spacing factor need --paste-percent.")
+    elif figures["paste_source"] == "measured" and figures["paste_percent"] > _MOST_PASTE:
+        notes.append(
+            "This is more paste than concrete has. If sand is in it, the spacing factor is too "
+            "high: give the mix's paste with --paste-percent."
+        )
     if scale is None:
         hint = f" The file states {stated:.4g} µm a pixel." if stated else ""
         notes.append(f"Without --um-per-px there are only percentages.{hint}")

@@ -21,7 +21,7 @@ from ..infer.model import ModelCard
 from .plain_unet import PublishedUNet, SmallUNet
 from .tasks import Batch, Task
 
-_CROPS = (96, 96, 128, 128, 192)
+_CROPS = (64, 64, 96, 128)
 _SURVEYED = 60  # Files of each dataset that are read to learn its classes, scale and depth.
 _CACHE_BYTES = 2 << 30
 _OPTIONAL = ("aggregate", "air")
@@ -47,8 +47,12 @@ class Training(Task):
     default_init = "shipped"
     epochs = 20
     least_steps = 60
-    batch_size = 8
-    learning_rate = 5e-3
+    patience = 40  # Most is gained as the rate falls, at the end.
+    batch_size = 16
+    optimiser = "muon"
+    weight_decay = 0.05
+    mixed_on_cpu = True
+    learning_rate = 4e-3
     fine_tuning_rate = 0.6
 
     def prepare(
@@ -70,6 +74,7 @@ class Training(Task):
             [merge_into_paste(mask, self._learnt) for own in masks for mask in own]
         )
         self._depths = {root: depth for root, own in datasets.items() if (depth := _depth(own))}
+        self._validation_side = 96 if len(train) > 500 else 320
         self.classes = CLASSES
         self.channels = self._learnt + ["height"] * bool(self._depths)
         self.scale = {"shrink": self._shrink}
@@ -80,7 +85,7 @@ class Training(Task):
         return (PublishedUNet if self._published else SmallUNet)(len(PHASES) + 1)
 
     def batch(self, files: Sequence[SampleFiles], rng: np.random.Generator, augment: bool) -> Batch:
-        side = int(rng.choice(_CROPS)) if augment else 160
+        side = int(rng.choice(_CROPS)) if augment else self._validation_side
         crops = [_crop(self._example(sample), side, rng, augment) for sample in files]
         images, shares, heights = (np.stack(arrays) for arrays in zip(*crops, strict=True))
         columns = [list(PHASES).index(name) for name in self._learnt]

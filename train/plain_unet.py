@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_SMALL_WIDTHS = (32, 32, 64, 64, 64)  # At a half to a thirty-second of the image's size.
+_SMALL_WIDTHS = (32, 48, 64, 96)  # At a half to a sixteenth of the image's size.
 _PUBLISHED_WIDTHS = (32, 64, 128, 256, 512, 1024)
 
 
@@ -20,7 +20,7 @@ class SmallUNet(nn.Module):
         super().__init__()
         first, pairs = _SMALL_WIDTHS[0], list(pairwise(_SMALL_WIDTHS))
         self.stem = nn.Sequential(
-            nn.Conv2d(3, first, 4, 2, 1, bias=False),
+            nn.Conv2d(6, first, 4, 2, 1, bias=False),
             nn.BatchNorm2d(first),
             nn.ReLU(inplace=True),
             _layer(first, first),
@@ -35,7 +35,7 @@ class SmallUNet(nn.Module):
         self.head = nn.Conv2d(first, 4 * channels, 1)
 
     def forward(self, image: Tensor) -> Tensor:
-        levels = [self.stem(4 * image - 2)]
+        levels = [self.stem(torch.cat([2 * image - 1, _contrast(image)], dim=1))]
         for layer in self.down:
             levels.append(layer(levels[-1]))
         x = levels.pop()
@@ -63,6 +63,20 @@ class PublishedUNet(nn.Module):
         for lift, layer in zip(self.lift, self.up, strict=True):
             x = layer(torch.cat([levels.pop(), lift(x)], dim=1))
         return self.head(x)
+
+
+def _contrast(image: Tensor) -> Tensor:
+    """Return each pixel's difference from its surroundings, in units of their own unevenness.
+
+    Grains in a CT slice or under ink differ from paste by a tenth of what they do when stained.
+    """
+    detail = image - _local_mean(image)
+    return (detail / (_local_mean(detail.abs().mean(1, keepdim=True)) + 0.01)).clamp(-3, 3)
+
+
+def _local_mean(x: Tensor) -> Tensor:
+    coarse = functional.avg_pool2d(functional.avg_pool2d(x, 8), 3, 1, 1, count_include_pad=False)
+    return functional.interpolate(coarse, scale_factor=8.0, mode="bilinear")
 
 
 def _twice(inputs: int, outputs: int) -> nn.Sequential:

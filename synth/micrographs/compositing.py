@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 
 from ...geometry.phases import AGGREGATE, AIR, OUTSIDE, PASTE
+from .packing import roomy_spots
 
 _RIM_PX = 3  # Of paste that goes with a piece, so that its edge looks as the labeller saw it.
 _PATCHES = 40  # Tries at covering what was cut out with paste from elsewhere.
-_TRIES = 8
-_MOST_PIECES = 4000  # Of each class in a sample.
+_ROUNDS = 3  # Of choosing pieces, since many find no room.
+_TRIES = 6
+_MOST_PIECES = 4000  # Of each class in a round.
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class _Piece:
     """A grain or a void with its rim. All round that is labelled as outside."""
 
     cutting: Cutting
+    area: int
     paste_tone: np.ndarray
 
 
@@ -63,29 +66,36 @@ class Pools:
         """Return a `size` px square with about the sources' aggregate, and as much air or more."""
         source = self._backgrounds[rng.integers(len(self._backgrounds))]
         canvas = Cutting(*(array.copy() for array in vars(_crop(source, size, rng)).values()))
-        # Sand cannot be packed as densely as it was cast, so half of the samples keep theirs.
-        removed = (AIR,) if rng.random() < 0.5 else (AIR, AGGREGATE)
+        # Some keep their grains, which cannot be packed as densely as they were cast, and
+        # some their voids too, since those at the specimen's edge are in no pool.
+        removed = (AIR, AGGREGATE)[: rng.integers(3)]
         _cover_with_paste(canvas, np.isin(canvas.labels, removed), source, rng)
-        tone, specimen = _paste_tone(source), np.count_nonzero(canvas.labels != OUTSIDE)
-        chosen = []
-        for value, amount in ((AGGREGATE, rng.uniform(0.7, 1.2)), (AIR, rng.uniform(0.7, 2.5))):
-            wanted = self._shares[value] * amount * specimen - np.sum(canvas.labels == value)
-            pool = self._pieces[value]
-            for index in rng.integers(len(pool), size=_MOST_PIECES) if pool else ():
-                if wanted <= 0:
-                    break
-                chosen.append(pool[index])
-                wanted -= min(np.count_nonzero(pool[index].cutting.labels == value), specimen / 4)
-        for piece in sorted(chosen, key=lambda piece: -piece.cutting.labels.size):
-            _place(canvas, piece.cutting.turned(rng), tone / piece.paste_tone, rng)
+        specimen = np.count_nonzero(canvas.labels != OUTSIDE)
+        amounts = {AGGREGATE: rng.uniform(0.8, 1.2), AIR: rng.uniform(1, 2.5)}
+        for _ in range(_ROUNDS):
+            chosen = []
+            for value, amount in amounts.items():
+                lacking = self._shares[value] * amount * specimen - np.sum(canvas.labels == value)
+                chosen += self._choose(value, lacking, specimen / 4, rng)
+            _scatter(canvas, chosen, _paste_tone(source), rng)
         return canvas
+
+    def _choose(
+        self, value: int, area: float, most: float, rng: np.random.Generator
+    ) -> list[_Piece]:
+        """Return random pieces that cover `area`, where none counts for more than `most`."""
+        if not (pool := self._pieces[value]):
+            return []
+        picks = rng.integers(len(pool), size=_MOST_PIECES)
+        areas = np.minimum([piece.area for piece in pool], most)[picks]
+        return [pool[index] for index in picks[areas.cumsum() - areas < area]]
 
 
 def _cut_out(source: Cutting, value: int) -> list[_Piece]:
     """Return a source's pieces of one class. A void that an edge cuts would not be round."""
     _, ids, stats, _ = cv2.connectedComponentsWithStats((source.labels == value).view(np.uint8))
     tone, pieces = _paste_tone(source), []
-    for number, (x, y, width, height, _) in enumerate(stats[1:].tolist(), 1):
+    for number, (x, y, width, height, pixels) in enumerate(stats[1:].tolist(), 1):
         area = np.s_[
             max(y - _RIM_PX, 0) : y + height + _RIM_PX, max(x - _RIM_PX, 0) : x + width + _RIM_PX
         ]
@@ -94,7 +104,7 @@ def _cut_out(source: Cutting, value: int) -> list[_Piece]:
         framed = own.shape != (height + 2 * _RIM_PX, width + 2 * _RIM_PX)
         if value != AIR or not (framed or (part.labels[near] == OUTSIDE).any()):
             labels = np.where(own | (near & (part.labels == PASTE)), part.labels, np.uint8(OUTSIDE))
-            pieces.append(_Piece(Cutting(part.image, labels, part.height), tone))
+            pieces.append(_Piece(Cutting(part.image, labels, part.height), pixels, tone))
     return pieces
 
 
@@ -136,10 +146,23 @@ def _cover_with_paste(
     canvas.image[:], canvas.height[:], canvas.labels[holes] = image, height, PASTE
 
 
-def _place(canvas: Cutting, piece: Cutting, gain: np.ndarray, rng: np.random.Generator) -> None:
-    """Put a piece where there is only paste, if one of a few tries finds such a place."""
-    size, shape = len(canvas.labels), np.array(piece.labels.shape)
-    for y, x in (rng.integers(size, size=(_TRIES, 2)) - shape // 2).tolist():
+def _scatter(
+    canvas: Cutting, pieces: list[_Piece], paste_tone: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Place the largest pieces first, each where there seems to be room."""
+    spots, listed_for = np.empty(0, int), np.inf
+    for piece in sorted(pieces, key=lambda piece: -piece.area):
+        if (radius := (piece.area / np.pi) ** 0.5) < 0.8 * listed_for:
+            spots, listed_for = roomy_spots(canvas.labels, 0.8 * radius), radius
+        if len(spots):
+            centres = np.column_stack(np.divmod(rng.choice(spots, _TRIES), len(canvas.labels)))
+            _place(canvas, piece.cutting.turned(rng), paste_tone / piece.paste_tone, centres)
+
+
+def _place(canvas: Cutting, piece: Cutting, gain: np.ndarray, centres: np.ndarray) -> None:
+    """Put a piece at the first of (n, 2) rows and columns where it meets only paste, if any."""
+    shape = np.array(piece.labels.shape)
+    for y, x in (centres - shape // 2).tolist():
         target = canvas[max(y, 0) : y + shape[0], max(x, 0) : x + shape[1]]
         rows, columns = target.labels.shape
         part = piece[max(-y, 0) : max(-y, 0) + rows, max(-x, 0) : max(-x, 0) + columns]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...geometry.phases import AGGREGATE, AIR, OUTSIDE
+from ...geometry.phases import AGGREGATE, AIR, OUTSIDE, PASTE
 from .recipe import MicrographRecipe
 
 _SUBPIXEL_BITS = 4
@@ -66,14 +66,13 @@ def cut_section(mix: Mix, size: int, rng: np.random.Generator) -> Section:
     things = [(radius, None) for radius in _grain_radii(mix, size, rng)]
     things += _void_cuts(mix, size, rng)
     things.sort(key=lambda thing: -thing[0])
-    room, spots, listed_for = np.empty(0), np.empty(0, int), np.inf
+    spots, listed_for = np.empty(0, int), np.inf
     for number, (radius, centre_height) in enumerate(things, 1):
         if radius > size / 16:  # Its centre may lie beyond the frame.
             centres = rng.uniform(-radius, size + radius, (_TRIES, 2))
         else:
             if radius < 0.85 * listed_for:
-                room = cv2.distanceTransform((section.labels == 0).view(np.uint8), cv2.DIST_L2, 3)
-                spots, listed_for = np.flatnonzero(room > 0.85 * radius), radius
+                spots, listed_for = roomy_spots(section.labels, 0.85 * radius), radius
             if not len(spots):
                 continue
             picks = spots[rng.integers(len(spots), size=_TRIES)]
@@ -83,6 +82,12 @@ def cut_section(mix: Mix, size: int, rng: np.random.Generator) -> Section:
         else:
             _place_void(section, radius, centre_height, centres)
     return section
+
+
+def roomy_spots(labels: np.ndarray, radius: float) -> np.ndarray:
+    """Return the flat indices of the pixels with only paste within `radius`."""
+    room = cv2.distanceTransform((labels == PASTE).view(np.uint8), cv2.DIST_L2, 3)
+    return np.flatnonzero(room > radius)
 
 
 def trim_specimen(section: Section, rng: np.random.Generator) -> None:

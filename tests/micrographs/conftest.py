@@ -1,0 +1,17 @@
+import pytest
+
+from asbuilt import jobs
+from asbuilt.assets import ASSETS
+
+
+@pytest.fixture(scope="session")
+def starter():
+    return ASSETS / "micrographs.onnx"
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """Ten small sections with heights, of which eight train."""
+    folder = tmp_path_factory.mktemp("sections")
+    jobs.synth_micrographs(folder, 10, size=128, seed=77, surfaces="untreated,stained", jobs=1)
+    return folder
