@@ -38,7 +38,7 @@ def stretch(
 def warp_image(
     image: np.ndarray, matrix: np.ndarray, size: tuple[int, ...], labels: bool = False
 ) -> np.ndarray:
-    """Return the (h, w) of `size` to which the image goes. Labels are padded with 0, not smeared."""
+    """Return the (h, w) of `size` to which the image goes. Labels are padded with 0."""
     centred = shifting(-0.5, -0.5) @ matrix @ shifting(0.5, 0.5)  # OpenCV counts from centres.
     flags = cv2.INTER_NEAREST if labels else cv2.INTER_LINEAR
     border = cv2.BORDER_CONSTANT if labels else cv2.BORDER_REPLICATE

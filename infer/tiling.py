@@ -47,7 +47,7 @@ def blend_windows(
 
 
 def _snug(length: int, window: int, overlap: int) -> int:
-    """Return the least side with which as few windows cover `length`: full ones may do double work."""
+    """Return the least side with which as few windows cover `length`, so that little is redone."""
     count = len(window_starts(length, window, overlap))
     return min(math.ceil(((length - overlap) / count + overlap) / 32) * 32, window, length)
 

@@ -57,10 +57,15 @@ def count_layers(
     stands = on_bed and levels is not None and len(known) and levels[0] - filled[0] / 2 < pitch / 2
     if not len(heights) or not (first_layer or stands):
         return [None] * len(heights)
-    steps = np.ones(len(heights) - 1)
-    if levels is not None and len(known):  # A layer that was not found still counts.
-        steps += np.round((np.diff(levels) - (filled[1:] + filled[:-1]) / 2) / pitch)
-    return np.cumsum([first_layer or 1, *steps.clip(0)]).astype(int).tolist()
+    layers, last = [first_layer or 1], 0
+    if levels is None or not len(known):
+        return list(range(layers[0], layers[0] + len(heights)))
+    for index in range(1, len(heights)):
+        # A layer that was not found still counts, and one that is out of step is not counted from.
+        between = (levels[index] - levels[last] - (filled[index] + filled[last]) / 2) / pitch
+        layers.append(layers[last] + max(1 + round(between), 0))
+        last = index if abs(between - round(between)) < 0.25 else last
+    return [*layers]
 
 
 def compare(

@@ -11,6 +11,7 @@ from .ridges import chains
 from .seams import Flow, Seams, trace_seams
 
 _LONGEST_GAP = 15.0  # Pitches over which a hidden or broken filament keeps its id.
+_SURE_FLOW = 6.0  # Pitches beyond which the level is a better guide than the neighbours.
 
 
 class Edge(IntEnum):
@@ -71,12 +72,15 @@ class Band:
         return Band(self.x[columns], self.rows[:, columns], self.edges[:, columns])
 
 
-def trace_bands(maps: Maps, longest_gap: float = _LONGEST_GAP) -> list[Band]:
-    """Return the filaments, lowest first. `longest_gap` is in pitches."""
+def trace_bands(maps: Maps, level: bool = False) -> list[Band]:
+    """Return the filaments, lowest first.
+
+    level: whether the view is level, so that a layer can be followed across a gap of any length.
+    """
     seams = trace_seams(maps)
     cuts = _cut_columns(maps, seams)
     pieces = [cuts.take(run) for run in _link_columns(cuts) if len(run) > 0.25 * maps.pitch]
-    joined = _join(pieces, seams.flow, maps.pitch, longest_gap)
+    joined = _join(pieces, seams.flow, maps.pitch, level)
     bands = [band for band in joined if _is_filament(band, maps)]
     return sorted(bands, key=lambda band: -np.median(band.middle - seams.flow.drift[band.x]))
 
@@ -141,12 +145,12 @@ def _link_columns(cuts: Band) -> list[np.ndarray]:
     return chains(ahead, (cuts.x[ahead] == cuts.x + 1) & (overlap > 0.55 * longer))
 
 
-def _join(pieces: list[Band], flow: Flow, pitch: float, longest_gap: float) -> list[Band]:
+def _join(pieces: list[Band], flow: Flow, pitch: float, level: bool) -> list[Band]:
     """Join pieces that lie on one line, across whatever hides or breaks it."""
     pieces = sorted(pieces, key=lambda piece: piece.x[0])
     starts = np.array([piece.x[0] for piece in pieces])
     heads = [_anchor(piece, pitch, 1) for piece in pieces]
-    offers = []
+    offers, longest_gap = [], np.inf if level else _LONGEST_GAP
     for i, piece in enumerate(pieces):
         x, y = _anchor(piece, pitch, -1)
         first, stop = np.searchsorted(starts, piece.x[-1] + np.array([1, longest_gap * pitch]))
@@ -154,7 +158,8 @@ def _join(pieces: list[Band], flow: Flow, pitch: float, longest_gap: float) -> l
             head_x, head_y = heads[j]
             if abs(head_y - y) > pitch + min(0.6 * (head_x - x), 4 * pitch):
                 continue
-            miss = abs(flow.follow(x, y, head_x) - head_y) / pitch
+            straight = level and head_x - x > _SURE_FLOW * pitch
+            miss = abs((y if straight else flow.follow(x, y, head_x)) - head_y) / pitch
             if miss < 0.45:
                 offers.append(((starts[j] - piece.x[-1]) / pitch + 2 * miss, i, j))
     following, linked, taken = np.zeros(len(pieces), int), np.zeros(len(pieces), bool), set()

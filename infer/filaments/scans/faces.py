@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ....geometry.camera import Camera, look_along
-from ....geometry.colouring import relief, surface_depth
+from ....geometry.colouring import grey_image, relief, surface_depth
 from ....geometry.placement import facing
 from ....geometry.projection import View, project
 
@@ -14,7 +14,9 @@ WIDEST_BEAD_M = 0.07
 THINNEST_WALL_M = 0.008  # Points this close behind a face are its grooves, not another face.
 _OWN_M = 0.011  # From a sheet, within which its own face lies.
 _LONE_REACH_M = 0.03
-_TRIAL_POINTS = 50_000
+_TRIAL_POINTS = 80_000
+_STRIP_SPACINGS = 40
+_CONTRAST_SPAN_M = 0.03
 
 
 @dataclass(frozen=True)
@@ -64,22 +66,47 @@ def draw_face(points: np.ndarray, side: int, spacing: float, gsd: float) -> Face
     return Face(view, points, depth, relief(view, depth, columnwise=True))
 
 
+def face_image(face: Face) -> np.ndarray:
+    """Return the face's relief as (h, w, 3) uint8."""
+    return grey_image(face.relief * _gain(face), np.isfinite(face.depth))
+
+
 def outside_evidence(points: np.ndarray, spacing: float) -> float:
     """Return a number that is positive if the right of (n, 3) flat points is their outside.
 
     From behind, a wall's crests look like seams, and every filament would be half a layer off.
     From outside, grooves are narrower than beads, and the wall's rim falls away.
     """
-    offset = np.abs(points[:, 0] - np.median(points[::16, 0]))
-    strip = points[offset <= np.quantile(offset[::16], min(_TRIAL_POINTS / len(points), 1))]
-    face = draw_face(strip, 1, spacing, spacing)
+    # Strips from all along the face, moved together.
+    strips, period = min(_TRIAL_POINTS / len(points), 1), _STRIP_SPACINGS * spacing
+    index, offset = np.divmod(points[:, 0] - points[:, 0].min(), period / strips)
+    few = np.column_stack([index * period + offset, points[:, 1:]])[offset < period]
+    face = draw_face(few, 1, spacing, spacing)
     known = np.isfinite(face.depth)
-    rim = known & ~cv2.erode(known.view(np.uint8), np.ones((5, 1), np.uint8)).view(bool)
-    usual = 1.5 * np.median(np.abs(face.relief[known])) + 1e-9
-    height = (face.relief / usual).clip(-3, 3)
-    spread = height[known] - height[known].mean()
+    inside = cv2.erode(known.view(np.uint8), np.ones((5, 1), np.uint8)).view(bool)
+    if inside.sum() < 50:
+        return 0.0
+    # The points' own offsets show grooves that are too narrow for the picture.
+    gain, (pixels, behind) = _gain(face), behind_surface(face.view.camera, face.depth, few)
+    out = (values_at(face.relief, pixels) - behind) * values_at(gain, pixels)
+    out = out[values_at(inside, pixels) & (np.abs(behind) < THINNEST_WALL_M)]
+    spread = (out / (1.5 * np.median(np.abs(out)) + 1e-9)).clip(-3, 3)
+    height = cv2.blur(face.relief * gain, (7, 1))
+    spread -= spread.mean()
     skew = (spread**3).mean() / ((spread**2).mean() + 1e-3) ** 1.5
-    return float(-skew - 0.3 * np.clip(height[rim].mean(), -1, 1))
+    convex = np.sign(height - cv2.blur(height, (1, 5)))[inside].mean()
+    falls = -np.sign(height[known & ~inside]).mean()
+    return float(np.clip(-skew, -1, 1) + 2 * convex + 0.3 * falls)
+
+
+def _gain(face: Face) -> np.ndarray:
+    """Return (h, w) factors that make the relief as strong on smooth parts as on bold ones."""
+    known = np.isfinite(face.depth)
+    window = (2 * round(_CONTRAST_SPAN_M * face.view.camera.scale) + 1,) * 2
+    usual = np.median(np.abs(face.relief[known][::4])) + np.float32(1e-9)
+    logs = np.log(np.abs(face.relief) / usual + np.float32(0.1)) * known
+    local = cv2.blur(logs, window) / (cv2.blur(known.astype(np.float32), window) + np.float32(1e-6))
+    return np.exp(-local.clip(-1.5, 2))
 
 
 def behind_surface(

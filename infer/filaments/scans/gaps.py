@@ -1,5 +1,7 @@
 """Breaks and bulges in a scanned face: where a bead is missing, set back, or stands out."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -9,17 +11,20 @@ from ..tracing import Band
 from .faces import Face
 
 _SHORTEST_BREAK_M = 0.008
-_LEAST_MISSING = 14  # Points: by chance, fewer than one gap in a million would have held so many.
-_CORE = (0.28, 0.72)  # The part of a bead's height that its neighbours never reach into.
+_SURPRISE = 16.0  # Log likelihood ratio: chance leaves such a gap once in ten million.
+_CORE = (0.25, 0.75)  # The part of a bead's height that its neighbours never reach into.
 
 
 class Gaps:
-    """Compares each bead with those above and below: what hides a wall hides them too."""
+    """Compares each bead with those above and below: what hides a wall hides them too.
 
-    def __init__(self, face: Face, maps: Maps, groove: float) -> None:
+    cover: (n, 3) flat points of the face, and of whatever stands in front of it.
+    groove: the usual depth of a seam in metres.
+    """
+
+    def __init__(self, face: Face, cover: np.ndarray, maps: Maps, groove: float) -> None:
         height, width = maps.body.shape
-        seen = face.points[face.view.pixel >= 0]
-        x, y = (face.view.camera.project(seen)[0] * maps.zoom).astype(np.intp).T
+        x, y = (face.view.camera.project(cover)[0] * maps.zoom).astype(np.intp).T
         cells = (y.clip(0, height - 2) + 1) * width + x.clip(0, width - 1)
         counts = np.bincount(cells, minlength=height * width).reshape(height, width)
         self._above = np.cumsum(counts, axis=0, dtype=np.int32)
@@ -28,29 +33,81 @@ class Gaps:
         self._pitch, self._groove = maps.pitch, groove
 
     def flaws(self, index: int, band: Band) -> list[Flaw]:
-        band, pitch_m = band.bridged(), self._pitch * self._pixel
+        band = self._course(band)
         own, *others = (self._points(band, shift) for shift in (0, -1, 1))
-        usual = float(np.median(running_mean(own, 2 * self._pitch)))
-        if usual * len(own) < 4 * _LEAST_MISSING:
+        beside = {s: n for s, n in zip((-1, 1), others, strict=True) if _is_bead(n, own)}
+        if not beside or len(own) < 4 * self._pitch:
             return []
-        beside = [(n, shift) for n, shift in zip(others, (-1, 1), strict=True) if _is_bead(n, own)]
-        back, front, noise = self._set_back(band, [shift for _, shift in beside])
-        limit = max(0.55 * self._groove, 5 * noise, 0.001)
-        window = max(0.003 / self._pixel, 4 / usual)
-        missing = running_mean(own * ~(back > limit), window) < 0.2 * usual
-        found = []
-        for a, b in stretches(missing, _SHORTEST_BREAK_M / self._pixel - window, 1.5 * window):
-            a, b = max(a - int(window / 2), 0), min(b + int(window / 2), len(own))
-            # Neighbours as dense as the bead is elsewhere show that nothing hid this place.
-            shares = [
-                n[a:b].mean() / np.median(running_mean(n, 2 * self._pitch)) for n, _ in beside
-            ]
-            expected = usual * (b - a) * min([*shares, 1])
-            if beside and min(shares) > 0.55 and expected > _LEAST_MISSING and 0 < a < b < len(own):
-                found.append((self._kind(band, slice(a, b), back), a, b))
-        bulging = running_mean(front < -max(0.25 * pitch_m, 5 * noise, 0.002), window) > 0.5
-        found += [("bulge", a, b) for a, b in stretches(bulging, 1.5 * self._pitch, self._pitch)]
-        return [Flaw(kind, index, band.x[a], band.x[b - 1]) for kind, a, b in found]
+        back, front, noise = self._set_back(band, list(beside))
+        hollows = [(a, b) for a, b in self._hollows(back, noise) if self._stands_alone(back, a, b)]
+        narrow = [(a, b) for a, b in hollows if self._is_round(band, slice(a, b), back)]
+        missing = np.zeros(len(own), bool)
+        for a, b in [*self._holes(own, list(beside.values())), *set(hollows) - set(narrow)]:
+            missing[a:b] |= self._is_plain_wall(band, list(beside), a, b)
+        limit = max(0.25 * self._pitch * self._pixel, 5 * noise, 0.002)
+        bulges = stretches(front < -limit, 1.5 * self._pitch, self._pitch)
+        found = {
+            "break": stretches(missing, 0.6 * _SHORTEST_BREAK_M / self._pixel, self._pitch / 2),
+            "thin": [(a, b) for a, b in narrow if not missing[a:b].any()],
+            "bulge": [(a, b) for a, b in bulges if self._stands_alone(-front, a, b)],
+        }
+        return [
+            Flaw(kind, index, band.x[a], band.x[b - 1])
+            for kind, runs in found.items()
+            for a, b in runs
+            if a > self._pitch / 2 and b < len(own) - self._pitch / 2
+        ]
+
+    def _course(self, band: Band) -> Band:
+        """Return where the bead would run if whole. Next to a gap its own outline goes astray."""
+        whole = band.bridged()
+        usual = np.median(band.thickness)
+        odd = ~np.isin(whole.x, band.x) | (np.abs(whole.thickness / usual - 1) > 0.3)
+        sound = running_mean(odd, self._pitch) < 1e-3
+        if sound.sum() < self._pitch:
+            return whole
+        rows = [np.interp(whole.x, whole.x[sound], line[sound]) for line in whole.rows]
+        return Band(whole.x, np.array([running_mean(r, self._pitch) for r in rows]), whole.edges)
+
+    def _holes(self, own: np.ndarray, beside: list[np.ndarray]) -> Iterator[tuple[int, int]]:
+        """Yield the runs with far fewer points than the neighbours' there lead one to expect."""
+        usual, *usuals = (np.median(running_mean(n, 2 * self._pitch)) for n in (own, *beside))
+        if min(usual, *usuals) <= 0:
+            return
+        window = max(0.003 / self._pixel, 5 / usual)
+        for a, b in stretches(running_mean(own, window) < 0.2 * usual, 1, window):
+            a, b = max(a - int(window / 2), 0), b + int(window / 2)
+            shares = [n[a:b].mean() / level for n, level in zip(beside, usuals, strict=True)]
+            count, expected = own[a:b].sum(), usual * (b - a) * min(np.mean(shares), 1)
+            if min(shares) > 0.5 and count < 0.25 * expected:
+                surprise = expected - count + count * np.log(max(count, 1) / expected)
+                if surprise > _SURPRISE:
+                    yield a, b
+
+    def _hollows(self, back: np.ndarray, noise: float) -> Iterator[tuple[int, int]]:
+        limit = max(0.5 * self._groove, 5 * noise, 0.001)
+        for a, b in stretches(back > 0.65 * limit, _SHORTEST_BREAK_M / self._pixel, 3):
+            if (back[a:b] > limit).mean() > 0.3:
+                yield a, b
+
+    def _stands_alone(self, step: np.ndarray, a: int, b: int) -> bool:
+        """Return whether the bead is in line on both sides: a free form steps in and out."""
+        near, far = round(0.5 * self._pitch), round(2.5 * self._pitch)
+        sides = step[max(a - far, 0) : max(a - near, 0)], step[b + near : b + far]
+        calm = 0.3 * _median(step[a:b])
+        return all((np.abs(side) < calm).sum() > 0.6 * (far - near) for side in sides)
+
+    def _is_plain_wall(self, band: Band, shifts: list[int], a: int, b: int) -> bool:
+        """Return whether the beads round a run are whole and one above the other.
+
+        On a terraced surface a bead can turn out of sight without being broken.
+        """
+        near, far = round(0.5 * self._pitch), round(1.5 * self._pitch)
+        own, *others = (self._depths(band, 0.4 + s, 0.6 + s) for s in (0, *shifts))
+        steps = np.abs(np.array(others) - own).max(axis=0) / (self._pitch * self._pixel)
+        sides = steps[max(a - far, 0) : max(a - near, 0)], steps[b + near : b + far]
+        limit = min(2 * _median(steps) + 0.35, 0.9)
+        return all((side < limit).sum() > 0.4 * (far - near) for side in sides)
 
     def _points(self, band: Band, shift: int) -> np.ndarray:
         """Return (n,) points in each column of the bead's core, `shift` layers lower."""
@@ -61,19 +118,29 @@ class Gaps:
         return np.mean([sample_rows(self._depth, band, share) for share in shares], axis=0)
 
     def _set_back(self, band: Band, shifts: list[int]) -> tuple[np.ndarray, np.ndarray, float]:
-        """Return (n,) metres that the bead lies behind its neighbours at least and at most."""
-        own = self._depths(band, 0.4, 0.5, 0.6)
-        steps = [own - self._depths(band, 0.4 + s, 0.5 + s, 0.6 + s) for s in shifts]
-        steps = [step - _median(step) for step in [*steps, own][:2]]
-        noise = 1.48 * min(_median(np.abs(step)) for step in steps)
-        return np.fmin.reduce(steps), np.fmax.reduce(steps), noise
+        """Return (n,) metres that the bead lies behind its neighbours at least and at most.
 
-    def _kind(self, band: Band, run: slice, back: np.ndarray) -> str:
-        """Tell a break from a bead that is only narrow there, and so is still round."""
-        roundness = self._depths(band, 0.15, 0.85) - self._depths(band, 0.5)
+        Also returns the noise in those. Its own usual depth stands in for a missing neighbour.
+        """
+        own, *others = (self._depths(band, *np.linspace(*_CORE, 7) + s) for s in (0, *shifts))
+        steps = []
+        for step in [*(own - other for other in others), own]:
+            known = np.isfinite(step)
+            total, count = (
+                running_mean(values, _SHORTEST_BREAK_M / self._pixel)
+                for values in (np.where(known, step - _median(step), 0), known)
+            )
+            steps.append(np.where(count > 0.5, total / count.clip(0.5), np.nan))
+        noise = 1.48 * min(_median(np.abs(step)) for step in steps[:2])
+        # Of the three comparisons one may fail: a neighbour can be broken at the same place.
+        back = np.median(steps, axis=0) if len(steps) == 3 else np.minimum(*steps)
+        return np.where(np.isnan(back), np.fmin.reduce(steps), back), np.max(steps, axis=0), noise
+
+    def _is_round(self, band: Band, run: slice, back: np.ndarray) -> bool:
+        """Tell a bead that is only narrow there from one that is missing."""
+        roundness = self._depths(band, 0.12, 0.18, 0.82, 0.88) - self._depths(band, 0.4, 0.5, 0.6)
         shallow = (back[run] < 0.5 * self._pitch * self._pixel).mean() > 0.9
-        still_round = _median(roundness[run]) > 0.5 * _median(roundness)
-        return "thin" if shallow and still_round else "break"
+        return bool(shallow and _median(roundness[run]) > 0.5 * _median(roundness))
 
 
 def _is_bead(points: np.ndarray, own: np.ndarray) -> bool:

@@ -1,4 +1,4 @@
-"""Filaments in a point cloud: its faces in turn, one id for each layer, and labels on the points."""
+"""Filaments in a point cloud: its faces in turn, one id for each layer, and labelled points."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -85,7 +85,12 @@ def _share(flags: np.ndarray) -> float:
 
 
 def _length(filaments: Sequence[Filament]) -> float:
-    return sum(float(np.ptp(filament.along)) for filament in filaments)
+    """Return the metres of filament that were seen from seam to seam."""
+    seen = [np.isfinite(f.height) | (f.status == Status.COARSE) for f in filaments]
+    steps = [np.diff(filament.along).min(initial=0.01) for filament in filaments]
+    return float(
+        sum(step * np.count_nonzero(where) for step, where in zip(steps, seen, strict=True))
+    )
 
 
 def _usual(pitches: list[float], lengths: list[float]) -> float:

@@ -39,9 +39,11 @@ def number_layers(faces: Sequence[Sequence[Filament]], pitch: float) -> list[np.
                 ours, theirs = (np.flatnonzero(group == group[k]) for k in (i, j))
                 if not any(stacked(a, b) for a in ours for b in theirs):
                     group[theirs] = group[i]
-    _, layer = np.unique(group, return_inverse=True)
     lengths = np.array([np.ptp(filament.along) for filament in filaments])
-    levels = np.array([filament.centre[:, 2].mean() for filament in filaments])
+    levels = np.array([np.median(filament.centre[:, 2]) for filament in filaments])
+    if len(faces) > 1:
+        _join_by_level(group, filaments, levels, lengths, pitch)
+    _, layer = np.unique(group, return_inverse=True)
     total = np.bincount(layer, lengths)
     level = np.bincount(layer, levels * lengths) / total
     usual = np.median(total)
@@ -50,6 +52,32 @@ def number_layers(faces: Sequence[Sequence[Filament]], pitch: float) -> list[np.
     # One face is in order already, by a rule that follows the layers' slope.
     number[real if len(faces) == 1 else real[np.argsort(level[real])]] = np.arange(len(real)) + 1
     return np.split(number[layer], starts[1:-1])
+
+
+def _join_by_level(
+    group: np.ndarray,
+    filaments: Sequence[Filament],
+    levels: np.ndarray,
+    lengths: np.ndarray,
+    pitch: float,
+) -> None:
+    """Join, in place, nearby groups at one level that no two faces showed side by side."""
+    names, index = np.unique(group, return_inverse=True)
+    total = np.bincount(index, lengths)
+    level = np.bincount(index, levels * lengths) / total
+    plans = [
+        np.concatenate([filaments[i].centre[::64, :2] for i in np.flatnonzero(group == name)])
+        for name in names
+    ]
+    kept: list[int] = []
+    for own in np.argsort(-total):
+        for other in sorted(kept, key=lambda other: abs(level[other] - level[own]))[:3]:
+            same_level = abs(level[other] - level[own]) < 0.45 * pitch
+            if same_level and np.min(KDTree(plans[other]).query(plans[own])[0]) < _FARTHEST_M:
+                group[group == names[own]] = names[other]
+                break
+        else:
+            kept.append(own)
 
 
 def _sample(face: Sequence[Filament], start: int) -> tuple[KDTree, np.ndarray]:

@@ -5,20 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....geometry.cloud import Cloud
-from ....geometry.colouring import colour_view, grey_image
+from ....geometry.colouring import colour_view
 from ...model import Model
 from ..defects import Defect, Flaw, close_up, find_flaws
 from ..heights import Filament, Status, heights_across, inscribed_heights, judge
 from ..maps import Maps, find_pitch, predict_maps
-from ..tracing import Band, paint_labels, trace_bands
-from .faces import values_at
+from ..tracing import Band, Edge, paint_labels, trace_bands
+from .faces import face_image, values_at
 from .gaps import Gaps
 from .rims import Rims
 from .unrolling import Piece
 
 COARSEST_SPACING_M = 0.004  # Beyond this, a scanner's lines beat against the layers as false ones.
 _LEAST_POINTS_ACROSS = 3.5
-_LONGEST_GAP = 150.0  # Pitches: in a level view, a layer can be followed across a door.
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def measure_piece(
     model: Model, piece: Piece, cloud: Cloud, spacing: float, on_bed: bool
 ) -> Measured | None:
     face = piece.face
-    image = grey_image(face.relief, np.isfinite(face.depth))
+    image = face_image(face)
     guess = find_pitch(model, image)
     if guess is None and cloud.colours is not None:  # Too smooth a surface may still be textured.
         image = colour_view(face.view, cloud.select(piece.drawn), "rgb")
@@ -47,11 +46,12 @@ def measure_piece(
     if guess is None:
         return None
     maps = predict_maps(model, image, guess.pitch)
-    if not (bands := trace_bands(maps, _LONGEST_GAP)):
+    bands = [band for band in trace_bands(maps, level=True) if not _is_rim(band, maps)]
+    if not bands:
         return None
     rims = Rims(face, bands, maps, paint_labels(bands, maps.zoom, image.shape[:2]), on_bed)
     bands = [rims.settle(band) for band in bands]
-    gaps = Gaps(face, maps, rims.groove)
+    gaps = Gaps(face, piece.cover, maps, rims.groove)
     flaws = find_flaws(bands, maps, [f for i, b in enumerate(bands) for f in gaps.flaws(i, b)])
 
     metre = face.view.camera.scale
@@ -81,6 +81,12 @@ def measure_piece(
     return Measured(
         filaments, defects, image, paint_labels(kept, maps.zoom, image.shape[:2]), pitch
     )
+
+
+def _is_rim(band: Band, maps: Maps) -> bool:
+    """Return whether a band is only a top face or a rest of the bed, seen edge on."""
+    thin = np.median(band.thickness) < 0.45 * maps.pitch
+    return bool(thin and (band.edges == Edge.SEAM).all(axis=0).mean() < 0.5)
 
 
 def _flat_middle(band: Band, maps: Maps, piece: Piece, without: Flaw | None = None) -> np.ndarray:

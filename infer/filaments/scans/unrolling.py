@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -33,6 +34,7 @@ class Piece:
 
     span: from and to which distance along the sheet it counts; its face shows a margin more.
     drawn: the cloud's rows of the face's points.
+    cover: (m, 3) those points, others that earlier faces showed there, and all in front of them.
     rows, flat: (n,) and (n, 3), all the points near the stretch, in front of the face or behind.
     """
 
@@ -40,6 +42,7 @@ class Piece:
     span: tuple[float, float]
     face: Face
     drawn: np.ndarray
+    cover: np.ndarray
     rows: np.ndarray
     flat: np.ndarray
 
@@ -97,7 +100,7 @@ class Unroller:
         pixels = (stop - start) * np.ptp(sample[own, 2]) / self.gsd**2
         count = min(max(pixels / _MOST_PIXELS, points / _MOST_POINTS), (stop - start) / _MARGIN_M)
         cuts, side = np.linspace(start, stop, int(count) + 2).tolist(), 0
-        for span in zip(cuts, cuts[1:], strict=False):
+        for span in pairwise(cuts):
             low, high = span[0] - _MARGIN_M, span[1] + _MARGIN_M
             limits = (low, high) if sheet.closed else (max(low, start), min(high, stop))
             rows, flat = self._gather(sheet, roughly, *limits)
@@ -109,7 +112,8 @@ class Unroller:
             behind = behind_surface(face.view.camera, face.depth, face.points)[1]
             self.state[rows[drawn[~(behind > THINNEST_WALL_M)]]] = _DRAWN
             core = (flat[:, 0] >= span[0]) & (flat[:, 0] < span[1])
-            yield Piece(sheet, span, face, rows[drawn], rows[core], flat[core])
+            cover = flat[layout.holds(flat) | (side * flat[:, 1] < 0)]
+            yield Piece(sheet, span, face, rows[drawn], cover, rows[core], flat[core])
 
     def _gather(
         self, sheet: Sheet, roughly: np.ndarray, low: float, high: float
