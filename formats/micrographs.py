@@ -123,7 +123,7 @@ def _is_stack(path: Path, first: Any) -> bool:
 
 def _strips(image: Any) -> Iterator[tuple[int, np.ndarray]]:
     """Yield each strip's first row and its (rows, w, bands) values."""
-    kind = pyvips.vimage.FORMAT_TO_TYPESTR[image.format]
+    kind = pyvips.vimage.FORMAT_TO_TYPESTR[image.format]  # pyright: ignore
     region: Any = pyvips.Region.new(image)
     step = max(_STRIP_PIXELS // image.width, 1)
     for top in range(0, image.height, step):

@@ -153,7 +153,7 @@ def _place_grain(section: Section, outline: np.ndarray, centres: np.ndarray, num
             return
         stamp = np.zeros(taken.shape, np.uint8)
         points = ((outline + centre - corner) * 2**_SUBPIXEL_BITS).astype(np.int32)
-        cv2.fillPoly(stamp, [points], 1, shift=_SUBPIXEL_BITS)
+        cv2.fillPoly(stamp, [points], (1,), shift=_SUBPIXEL_BITS)
         if not taken[cv2.dilate(stamp, np.ones((3, 3), np.uint8)).view(bool)].any():
             taken[stamp.view(bool)], section.grains[area][stamp.view(bool)] = AGGREGATE, number
             return

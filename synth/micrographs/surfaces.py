@@ -44,7 +44,7 @@ def _stained(section: Section, rng: np.random.Generator) -> tuple[np.ndarray, np
     dye = np.array(_DYES[rng.integers(len(_DYES))]) * rng.lognormal(0, 0.07, 3)
     paste = _paste(section, dye, rng)
     faded = (_noise(paste.shape[:2], 120, rng) * 0.2 + rng.uniform(-0.2, 0.25)).clip(0, 0.6)
-    paste += (np.float32([0.8, 0.68, 0.6]) - paste) * faded[..., None]
+    paste += (np.array([0.8, 0.68, 0.6], np.float32) - paste) * faded[..., None]
     tones = _with_grains(section, paste, dye, rng.uniform(0, 0.7), rng)
     if rng.random() < 0.25:
         return _filled(section, tones, (0.97, 0.97, 0.95) if rng.random() < 0.7 else (1, 0.6, 0.2))
@@ -79,7 +79,7 @@ def _paste(section: Section, colour: np.ndarray, rng: np.random.Generator) -> np
     tone += _noise(shape, 25, rng) * np.float32(rng.uniform(0, 0.03))
     paste = tone[..., None] * colour.astype(np.float32)
     fines = (_noise(shape, rng.uniform(2, 4.5), rng) - rng.uniform(0.3, 2)).clip(0, 0.8)
-    return paste + (np.float32([0.8, 0.74, 0.68]) - paste) * fines[..., None]
+    return paste + (np.array([0.8, 0.74, 0.68], np.float32) - paste) * fines[..., None]
 
 
 def _with_grains(
