@@ -69,10 +69,15 @@ def gaps_in_photo(bands: list[Band], maps: Maps) -> list[Flaw]:
     for index, band in enumerate(bands):
         whole = band.bridged()
         own, *beside = (sample_rows(maps.body, whole, at) > 0.5 for at in (0.5, -0.5, 1.5))
-        shown = (band.edges != Edge.FRAME).all(axis=0).mean() > 0.5
+        tone = sample_rows(maps.grey, whole, 0.5).astype(float)
+        framed = running_mean((whole.edges == Edge.FRAME).any(axis=0), 4 * maps.pitch) > 1e-3
         beside = [side for side in beside if side.mean() > 0.5]
         for a, b in stretches(~own & ~np.isin(whole.x, band.x), 0.4 * maps.pitch, 0.3 * maps.pitch):
-            if shown and beside and all(side[a:b].mean() > 0.8 for side in beside):
+            around = tone[max(a - round(2 * maps.pitch), 0) : b + round(2 * maps.pitch)]
+            ends = np.median([*around[: round(maps.pitch)], *around[-round(maps.pitch) :]])
+            differs = np.abs(tone[a:b] - ends).mean() > 0.25 * ends  # Else only the model lost it.
+            backed = beside and all(side[a:b].mean() > 0.8 for side in beside)
+            if differs and backed and not framed[a:b].any():
                 flaws.append(Flaw("break", index, whole.x[a], whole.x[b - 1]))
     return flaws
 

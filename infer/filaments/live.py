@@ -8,7 +8,7 @@ from ...geometry.homography import shifting, warp_image
 from ..model import Model
 from .defects import find_flaws, gaps_in_photo, running_mean
 from .heights import Status, heights_across, judge, shows_top_face, under_nozzle
-from .maps import predict_maps
+from .maps import predict_maps, working_pitch
 from .photos import Tracing, brighten, trace_photo
 from .rectify import Rectified
 from .tracing import Band, Edge, trace_bands
@@ -78,7 +78,7 @@ class Follower:
             size = stop - first, width
             valid = warp_image(np.ones(frame.shape[:2], np.uint8), moved, size, labels=True)
             view = Rectified(brighten(warp_image(frame, moved, size)), moved, valid)
-        working = self.model.card.scale["pitch_px"] / pitch
+        working = working_pitch(self.model) / pitch
         zoom = max(min(working, _STRIP_COLUMNS / width), 0.65 * working)
         maps = predict_maps(self.model, view.image, pitch, view.valid, zoom)
         return Tracing(view, maps, trace_bands(maps)), first

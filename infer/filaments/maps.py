@@ -7,12 +7,14 @@ import numpy as np
 
 from ..model import Model
 from ..tiling import WINDOW, blend_windows, window_starts
+from .from_instances import instance_maps, instance_pitch
 from .ridges import ridge_points
 
 _COARSEST_ROWS = 64  # Shows two or three layers at the working pitch.
 _MOST_ZOOM = 3.0  # Layers of 4 px are the finest that can be told apart.
 _TRUSTED_PITCH = (0.4, 2.4)  # In working pitches.
 _SEARCH_WINDOWS = 6
+_TRACING_PITCH = 24.0
 _MOST_PIXELS = 64_000_000
 
 
@@ -52,6 +54,11 @@ class Guess:
         return self.support > 0.3 and self.certainty > 0.75
 
 
+def working_pitch(model: Model) -> float:
+    """Return the layer height in pixels at which a model's maps are traced."""
+    return model.card.scale.get("pitch_px", _TRACING_PITCH)
+
+
 def predict_maps(
     model: Model,
     image: np.ndarray,
@@ -64,9 +71,12 @@ def predict_maps(
     valid: (h, w) uint8, 0 in the padding round a warped image.
     zoom: by default the one that gives the working pitch.
     """
-    zoom = min(zoom or model.card.scale["pitch_px"] / pitch, (3 * _MOST_PIXELS / image.size) ** 0.5)
+    zoom = min(zoom or working_pitch(model) / pitch, (3 * _MOST_PIXELS / image.size) ** 0.5)
     scaled = _resize(image, zoom)
-    body, seam, nozzle = blend_windows(lambda window: model.run(window[None])[0][0], scaled)
+    if model.card.arch == "yolo":
+        body, seam, nozzle = instance_maps(model, image, scaled.shape, pitch * zoom)
+    else:
+        body, seam, nozzle = blend_windows(lambda window: model.run(window[None])[0][0], scaled)
     actual = scaled.shape[1] / image.shape[1], scaled.shape[0] / image.shape[0]
     frame = np.repeat([[0], [len(body)]], body.shape[1], axis=1)
     if valid is not None:
@@ -79,7 +89,10 @@ def predict_maps(
 
 def find_pitch(model: Model, image: np.ndarray) -> Guess | None:
     """Return the typical layer height, or None when no scale shows layers."""
-    working = model.card.scale["pitch_px"]
+    if model.card.arch == "yolo":
+        found = instance_pitch(model, image)
+        return found and Guess(*found)
+    working = working_pitch(model)
     zoom, guesses = min(_COARSEST_ROWS / len(image), _MOST_ZOOM), []
     while zoom <= _MOST_ZOOM:
         if guess := _guess_at(model, image, zoom):
@@ -93,7 +106,7 @@ def find_pitch(model: Model, image: np.ndarray) -> Guess | None:
 
 
 def _guess_at(model: Model, image: np.ndarray, zoom: float) -> Guess | None:
-    low, high = (limit * model.card.scale["pitch_px"] for limit in _TRUSTED_PITCH)
+    low, high = (limit * working_pitch(model) for limit in _TRUSTED_PITCH)
     gaps, weights, strengths, area = [], [], [], 0
     for window in _search_windows(image, zoom):
         body, seam, _ = model.run(window[None])[0][0]

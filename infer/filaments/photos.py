@@ -120,7 +120,9 @@ def inspect_photo(
         for flaw in find_flaws(bands, maps, breaks)
         if flaw.kind == "break" or filaments[flaw.band].status == Status.MEASURED
     ]
-    roll = float(np.degrees(np.arctan2(view.matrix[0, 1], view.matrix[0, 0])))
+    middle = transform(view.matrix, np.array([photo.shape[1::-1]]) / 2)
+    run = np.diff(transform(np.linalg.inv(view.matrix), middle + [(0, 0), (1, 0)]), axis=0)[0]
+    roll = float(np.degrees(np.arctan2(run[1], run[0])))
     labels = traced.labels(photo.shape[:2])
     return PhotoFilaments(filaments, defects, labels, roll, view.has_perspective)
 

@@ -81,7 +81,7 @@ def trace_bands(maps: Maps, level: bool = False) -> list[Band]:
     cuts = _cut_columns(maps, seams)
     pieces = [cuts.take(run) for run in _link_columns(cuts) if len(run) > 0.25 * maps.pitch]
     joined = _join(pieces, seams.flow, maps.pitch, level)
-    bands = [band for band in joined if _is_filament(band, maps)]
+    bands = _without_strays([band for band in joined if _is_filament(band, maps)])
     return sorted(bands, key=lambda band: -np.median(band.middle - seams.flow.drift[band.x]))
 
 
@@ -178,6 +178,18 @@ def _anchor(piece: Band, pitch: float, step: int) -> tuple[int, float]:
     index = min(round(0.4 * pitch), len(piece.x) // 2)
     index = index if step > 0 else -1 - index
     return int(piece.x[index]), float(piece.rows[:, index].mean())
+
+
+def _without_strays(bands: list[Band]) -> list[Band]:
+    """Beside a stack of layers, a short band that touches none of them is background."""
+    touching = [(band.edges == Edge.SEAM).any(axis=0).mean() > 0.1 for band in bands]
+    stacked = [len(band.x) for band, touches in zip(bands, touching, strict=True) if touches]
+    longest = max(stacked, default=0)
+    return [
+        band
+        for band, touches in zip(bands, touching, strict=True)
+        if len(band.x) >= (0.04 if touches else 0.3) * longest
+    ]
 
 
 def _is_filament(band: Band, maps: Maps) -> bool:
