@@ -61,6 +61,17 @@ class Section:
     series: str | None = None
     dimensions: Dimensions | None = None
 
+    def __eq__(self, other: object) -> bool:
+        """Members of one profile share what was worked out for it, also between processes."""
+        return isinstance(other, Section) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def _key(self) -> tuple[str, bytes]:
+        return self.name, np.rint(np.vstack(self.rings) * 1e5 + 0.1).astype(np.int64).tobytes()
+
     @cached_property
     def size(self) -> np.ndarray:
         """(2,) width and depth."""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +23,16 @@ from ..geometry.filters import inside_box
 from ..geometry.members import Design
 from ..geometry.slabs import WINDOW, draw_slab
 from ..infer.steel import placement as placing
-from ..infer.steel.frame import METHODS, FrameScan
+from ..infer.steel.frame import FrameScan
 from ..infer.steel.inspection import Inspection, Rules, inspect_frame
+from ..infer.steel.methods import METHODS, Method
 from ..infer.steel.records import VERDICTS
-from ..infer.steel.section_model import SectionModel
 from ..infer.steel.sighting import REACH
 from ..report.steel import PROPERTY_SET, ifc_properties, write_steel_report
+from .pool import core_count, spread
 
 MAX_SECTIONS = 1000
+_MEMBERS_PER_WORKER = 40  # Fewer do not repay the start of a process.
 _NOTABLE_SHIFT = 0.008
 
 
@@ -72,7 +75,8 @@ def steel(
     )
     _check_options(paths, register, control, method, sections)
     rules = Rules(read_tolerances(tolerance_class, table), portal, accept_best_fit)
-    section_model = None if method == "fit" else SectionModel(network)
+    way = Method(method, network)
+    section_model = way.model
     inputs = [*paths, ifc, *filter(None, (control, table, network))]
     with staged_folder(Path(output), inputs) as folder:
         file = open_ifc(ifc)
@@ -85,7 +89,9 @@ def steel(
             reach = WINDOW / 2 if sections else REACH
             metric = [cloud.in_metres() for cloud in clouds]
             scan = FrameScan(metric, design, placement.matrix, reach, _in_metres(box, clouds[0]))
-            done = inspect_frame(scan, design, placement, rules, chosen, method, section_model)
+            workers = min(core_count(), len(chosen) // _MEMBERS_PER_WORKER)
+            measuring = partial(spread, way, workers=workers)
+            done = inspect_frame(scan, design, placement, rules, chosen, measuring)
         except placing.PlacementError as error:
             raise InputError(f"{', '.join(map(str, paths))}: {error}") from error
 

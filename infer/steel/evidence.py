@@ -21,9 +21,16 @@ def accounts_for(fit: Fit, xy: np.ndarray, share: float = 0.85) -> bool:
 def overrun(fit: Fit, xy: np.ndarray) -> float:
     """Return the share of the points on flat faces that the outline does not have."""
     off = xy[fit.faces.distance(xy) > 0.004 + 3 * fit.noise]
-    band = np.ones(round(4 + 4000 * fit.noise))
+    band = np.repeat(
+        [-0.5, 1, -0.5], 10
+    )  # Millimetres. Less the surroundings, as trails are broad.
     rows = (np.bincount(((axis + 2) * 1000).astype(int), minlength=1) for axis in off.T)
     return sum(float(np.convolve(row, band).max()) for row in rows) / len(xy)
+
+
+def suffices(fit: Fit, xy: np.ndarray) -> bool:
+    """Tell whether the outline leaves no more over than mixed pixels and other stray points."""
+    return accounts_for(fit, xy, 0.65) and overrun(fit, xy) < 0.04
 
 
 def may_be_clutter(fit: Fit, xy: np.ndarray) -> bool:

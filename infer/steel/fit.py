@@ -195,9 +195,7 @@ def refine(fit: Fit, slabs: Slabs, blurs: list[float], errors: bool = False) -> 
         play = np.sqrt(max(excess, 0) / ((bent * fit.faces.bulges**2).sum() + 1e-12))
         fit = replace(fit, noise=float(overall), play=float(np.clip(play, 0.15, 1)))
         purity = blocks.count.sum(axis=1) / np.maximum(slabs.used.sum(axis=1), 1)
-        trust = (
-            flat * (np.minimum(purity / 0.8, 1) ** 3)[:, None]
-        )  # Slabs at connections count less.
+        trust = flat * (np.minimum(purity / 0.8, 1) ** 3)[:, None]  # Connections count less.
         if fit.line.rigid:
             trust *= min(1, EVIDENCE / slabs.used.sum())
         # Until the last rounds the line is stiff, lest a stretch settle on a wall's wrong side.
@@ -326,6 +324,7 @@ def _solve(
     narrow = faces.is_narrow[face]
     # A tip's error is the same in all slabs, so more slabs must not make it count for more.
     variance = noise[face] ** 2 / points + np.where(narrow, len(trust) * _TIP_ERROR**2, slack**2)
+    variance += slack**2 * (blocks.count[slab, face] / points - 1) * (not fit.line.rigid)
     current = np.append(fit.pose, fit.growth)
     prior = np.append(_prior(fit, waviness), fit.rolling) ** -2.0
     fixed = np.diag(prior)

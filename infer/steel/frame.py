@@ -1,24 +1,23 @@
 """Measuring all members of a frame in a placed scan."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ... import progress
-from ...geometry.cloud import Cloud, spread_sample
+from ...geometry.cloud import Cloud
 from ...geometry.filters import inside_box
 from ...geometry.levelled import apply, levelled, small_motion
 from ...geometry.members import Design, Member
 from ...geometry.neighbourhood import Neighbourhood
 from .fit import Line
-from .measure import Measurement, measure
-from .rectangle import measure_by_rectangle
-from .section_model import SectionModel
-from .sighting import REACH, Sighting
+from .measure import Measurement
+from .methods import Measuring, Task
+from .sighting import REACH, Sighting, within
 from .visibility import Visibility
 
-METHODS = ("model+fit", "fit", "rectangle")
 _MOST_POINTS = 30_000  # Of one member: more do not make it any more exact.
 _LEAST_COVERAGE = 0.35
 _LEAST_STOREY = 1.5  # Metres: a level nearer than this to a column's end is its foot or head.
@@ -36,6 +35,22 @@ class Finding:
     measurement: Measurement | None = None
     points: int = 0
     views: list[tuple[float, np.ndarray]] = field(default_factory=list)
+
+
+class _OnDemand(Sequence[Task]):
+    """Tasks that are made only when a worker is free, so that few are held at a time."""
+
+    def __init__(self, make: Callable[[int], Task], indices: Sequence[int]) -> None:
+        self._make, self._indices = make, indices
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._make(self._indices[place])
+
+    def __iter__(self) -> Iterator[Task]:
+        return map(self._make, self._indices)
 
 
 class FrameScan:
@@ -63,13 +78,20 @@ class FrameScan:
         self._gap = np.full(len(self.index.points), np.inf, np.float16)
         self._deviation = np.zeros(len(self.index.points), np.float16)
 
-    def inspect(
-        self, chosen: Collection[int], method: str, model: SectionModel | None
-    ) -> dict[int, Finding]:
+    def inspect(self, chosen: Sequence[int], measuring: Measuring) -> dict[int, Finding]:
         """Return the finding of each member whose index is `chosen`."""
+        waiting: dict[int, Sighting] = {}
+
+        def task(index: int) -> Task:
+            waiting[index] = self._sighting(index)
+            return waiting[index], self.design.members[index].section, self._unlisted
+
+        measured = progress.track(
+            measuring(_OnDemand(task, chosen)), "Measuring members", len(chosen)
+        )
         findings = {
-            index: self._inspect(index, method, model)
-            for index in progress.track(chosen, "Measuring members", len(chosen))
+            index: self._conclude(index, waiting.pop(index), found)
+            for found, index in zip(measured, chosen, strict=True)
         }
         absent = [index for index, finding in findings.items() if finding.status == "not_erected"]
         if absent:
@@ -90,34 +112,38 @@ class FrameScan:
         instance[self.index.rows], deviation[self.index.rows] = self._instance, self._deviation
         return instance, deviation
 
-    def _inspect(self, index: int, method: str, model: SectionModel | None) -> Finding:
+    def _window(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the rows of the points round a member, their x and y, and how far along they are."""
         member = self.design.members[index]
         rows = self.index.near(member)
         if self._crop is not None:
             rows = rows[inside_box(self.index.points[rows], self._crop)]
         local = member.to_local(self.index.points[rows]).astype(np.float32)
         xy, along = local[:, :2], local[:, 2] / member.length
-        half = member.section.size.max() / 2 + REACH
-        inside = (np.abs(xy[:, 0]) < half) & (np.abs(xy[:, 1]) < half) & (along > 0) & (along < 1)
-        rows, xy, along = rows[inside], xy[inside], along[inside]
-        some = self._own_points(index, rows, along)
-        line = Line(knots=storey_knots(member, self.design))
-        sighting = Sighting(xy[some], along[some], line, member.length, half - 0.04)
-        if method == "rectangle" and model:
-            found = measure_by_rectangle(sighting, member.section, model)
-        else:
-            found = measure(sighting, member.section, self._unlisted, model)
+        half = np.full(2, member.section.size.max() / 2 + REACH)
+        inside = within(xy, half) & (along > 0) & (along < 1)
+        return rows[inside], xy[inside], along[inside]
+
+    def _sighting(self, index: int) -> Sighting:
+        member, (rows, xy, along) = self.design.members[index], self._window(index)
+        some, line = (
+            self._own_points(index, rows, along),
+            Line(knots=storey_knots(member, self.design)),
+        )
+        window = member.section.size.max() / 2 + REACH - 0.04
+        return Sighting(xy[some], along[some], line, member.length, window)
+
+    def _conclude(self, index: int, sighting: Sighting, found: Measurement | None) -> Finding:
+        """Return a member's finding, and label its points."""
+        member = self.design.members[index]
         if found is None or found.coverage < _LEAST_COVERAGE:
-            is_cut = (
-                self._crop is not None
-                and not inside_box(member.line(np.array([0.2, 0.8])), self._crop).all()
+            middle = member.line(np.array([0.2, 0.8]))
+            is_cut = self._crop is not None and not inside_box(middle, self._crop).all()
+            is_gone = _is_vacant(sighting, member) and not is_cut
+            return Finding(
+                "not_erected" if is_gone else "insufficient_data", views=_views(sighting)
             )
-            status = (
-                "not_erected"
-                if _is_vacant(sighting, member) and not is_cut
-                else "insufficient_data"
-            )
-            return Finding(status, views=_views(sighting))
+        rows, xy, along = self._window(index)
         gaps = found.fit.faces.distance(found.fit.straighten(xy, along))
         on = gaps < 0.003 + 3 * found.fit.noise
         own = on & (gaps < self._gap[rows])
@@ -137,14 +163,16 @@ class FrameScan:
             stretch = (along[some] * 30).astype(int)
             some = some[rng.random(len(some)) * np.bincount(stretch)[stretch] < _MOST_POINTS / 30]
         some = rng.permutation(some)
-        points = self.index.points[rows[some]]
+        points, keep = self.index.points[rows[some]], np.ones(len(some), bool)
         limit = np.minimum(member.distance(points) - 0.003, 0.05)
-        doubtful = np.flatnonzero(limit > 0)
-        keep = np.ones(len(some), bool)
-        for other in self._neighbours(index):
-            keep[
-                doubtful[self.design.members[other].distance(points[doubtful]) < limit[doubtful]]
-            ] = False
+        for other in (self.design.members[number] for number in self._neighbours(index)):
+            extent = member.to_local(other.vertices)[:, 2] / member.length
+            low, high = extent.min() - 0.06 / member.length, extent.max() + 0.06 / member.length
+            near = np.flatnonzero((along[some] > low) & (along[some] < high))
+            # A short joint is left out whole. Along a neighbour, the nearer member gets the point.
+            is_joint = min(high, 1) - max(low, 0) < 0.15
+            reach = np.maximum(limit[near], 0.02) if is_joint else limit[near]
+            keep[near[other.distance(points[near]) < reach]] = False
         return some[keep]
 
     def _neighbours(self, index: int) -> list[int]:
@@ -153,23 +181,21 @@ class FrameScan:
         return [other for other in np.flatnonzero(touching).tolist() if other != index]
 
     def _visibility(self) -> Visibility:
-        total = sum(map(len, self._clouds))
-        share = max(4_000_000, total // 6) / total
         low, high = self._boxes[:, 0].min(axis=0) - 30, self._boxes[:, 1].max(axis=0) + 30
-        parts = []
-        for cloud in self._clouds:
-            sample = spread_sample(cloud.points, int(share * len(cloud)) + 1)
-            for chunk in np.array_split(sample, len(sample) // 500_000 + 1):
-                moved = (self._matrix[:3, :3] @ chunk.T + self._matrix[:3, 3:]).astype(np.float32)
-                parts.append(
-                    moved[:, ((moved > low[:, None]) & (moved < high[:, None])).all(axis=0)]
-                )
+
+        def chunks() -> Iterator[np.ndarray]:
+            for cloud in self._clouds:
+                for chunk in np.array_split(cloud.points, len(cloud) // 250_000 + 1):
+                    moved = (self._matrix[:3, :3] @ chunk.T + self._matrix[:3, 3:]).astype(
+                        np.float32
+                    )
+                    near = ((moved > low[:, None]) & (moved < high[:, None])).all(axis=0)
+                    yield (moved if near.all() else moved[:, near]).T
+
         # A file that was merged after registration may give one "station" that is only its origin.
         stations = np.vstack([cloud.stations for cloud in self._clouds])
         is_known = all(len(cloud.stations) for cloud in self._clouds) and stations.any()
-        return Visibility(
-            np.hstack(parts).T, apply(self._matrix, stations if is_known else stations[:0])
-        )
+        return Visibility(chunks(), apply(self._matrix, stations if is_known else stations[:0]))
 
 
 def storey_knots(member: Member, design: Design) -> tuple[float, ...]:

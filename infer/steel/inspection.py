@@ -11,9 +11,9 @@ from ...geometry.levelled import apply, levelled
 from ...geometry.members import Design
 from .checks import Judge
 from .frame import Finding, FrameScan, common_motion, moved_finding
+from .methods import Measuring
 from .placement import Placement, PlacementError
 from .records import member_records
-from .section_model import SectionModel
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,10 @@ def inspect_frame(
     placement: Placement,
     rules: Rules,
     chosen: Sequence[int],
-    method: str,
-    model: SectionModel | None,
+    measuring: Measuring,
 ) -> Inspection:
     """Measure and judge the members whose indices are `chosen`."""
-    findings = scan.inspect(chosen, method, model)
+    findings = scan.inspect(chosen, measuring)
     members = scan.design.members
     motion = common_motion(members, findings)
     if placement.method == "best_fit":

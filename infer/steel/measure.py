@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...geometry.sections import Section, profiles_of, same_shape, standard_of
-from .evidence import accounts_for, may_be_casing, may_be_clutter, on_outline, overrun
+from .evidence import may_be_casing, may_be_clutter, on_outline, suffices
 from .faces import Faces
 from .fit import Fit, Slabs, refine
 from .profiles import in_every_turn, nearest_in_size, rank, shortlist
@@ -52,7 +52,7 @@ def measure(
     rivals = [r for r in listed or others if r.is_i == section.is_i and not _alike(r, section)]
     choices = in_every_turn(rivals)
     fit, ranked = sighting.follow(designed[:1]), []
-    if len(designed) > 1 and (fit is None or not accounts_for(fit, sighting.stacked(fit))):
+    if len(designed) > 1 and (fit is None or not suffices(fit, sighting.stacked(fit))):
         fit = sighting.follow(designed)
     for attempt in range(3):
         if fit is None or len(xy := sighting.stacked(fit)) < LEAST_POINTS / 2:
@@ -63,7 +63,7 @@ def measure(
             fit = sighting.follow([best.faces])  # The line was traced with the wrong outline.
             continue
         first, fit = fit, sighting.retrace(fit, best)
-        if fit is None or _change_of_shape(first, fit) < _BLURS_A_STACK:
+        if fit is None or (_change_of_shape(first, fit) < _BLURS_A_STACK and fit.is_within_rolling):
             break
     slabs = fit and sighting.slabs(fit, 200)
     if fit is None or slabs is None:
@@ -90,7 +90,7 @@ def _explains(rigid: Fit, xy: np.ndarray) -> bool:
     """Tell whether an outline that was fitted to stacked points leaves no need for another."""
     xy = rigid.straighten(xy, np.zeros(len(xy)))
     is_nominal = np.abs(rigid.growth).max() < 0.004
-    return is_nominal and accounts_for(rigid, xy, 0.8) and overrun(rigid, xy) < 0.04
+    return is_nominal and suffices(rigid, xy)
 
 
 def _rank_profiles(
@@ -102,10 +102,9 @@ def _rank_profiles(
 ) -> Ranking:
     """Rank the profiles of about the fitted size, and others too if none of those will do."""
     lying = [faces for faces in choices if faces.quarters % 2 == fit.faces.quarters % 2]
-    near = nearest_in_size(fit.faces.size, lying, 4) if lying else []
-    if accounts_for(fit, xy):
-        close = [faces for faces in near if np.abs(faces.size - fit.faces.size).max() < 0.025]
-        ranked = rank(xy, [fit.faces, designed[0], *close], 0.02)
+    near = nearest_in_size(fit.faces.size, lying, 5) if lying else []
+    if fit.is_within_rolling and suffices(fit, xy):
+        ranked = rank(xy, [fit.faces], 0.02, [*designed, *near])
         if _explains(ranked[0][1], xy):
             return ranked
     is_rolled = designed[0].section.dimensions is not None
@@ -121,7 +120,7 @@ def _choose(ranked: Ranking, section: Section) -> Fit:
 
     def odds(entry: tuple[float, Fit]) -> float:
         faces = entry[1].faces
-        return entry[0] + _TO_OVERRULE * ((faces.section is section) + (faces.quarters == 0))
+        return entry[0] + _TO_OVERRULE * ((faces.section == section) + (faces.quarters == 0))
 
     return max(ranked, key=odds)[1]
 
@@ -129,15 +128,15 @@ def _choose(ranked: Ranking, section: Section) -> Fit:
 def _name(ranked: Ranking, fit: Fit, section: Section) -> tuple[str | None, bool]:
     """Return the profile if it is settled, and whether it may be the design's."""
     found = fit.faces.section
-    own = max(score for score, other in ranked if other.faces.section is found)
+    own = max(score for score, other in ranked if other.faces.section == found)
     rest = max(
         (score for score, other in ranked if not _alike(other.faces.section, found)),
         default=-np.inf,
     )
     if not fit.is_within_rolling:  # A size that is not on the list.
         return None, False
-    is_settled = own - rest > (-_TO_NAME if found is section else _TO_NAME)
-    return found.name if is_settled else None, found is section
+    is_settled = own - rest > (-_TO_NAME if found == section else _TO_NAME)
+    return found.name if is_settled else None, found == section
 
 
 def _is_steel(fit: Fit, xy: np.ndarray, section: Section) -> bool:
@@ -146,7 +145,7 @@ def _is_steel(fit: Fit, xy: np.ndarray, section: Section) -> bool:
     if may_be_clutter(fit, xy):
         return False
     is_in_place = bool(np.abs(fit.at(np.array([0.5]))[0, :2]).max() < _IN_PLACE)
-    is_expected = is_in_place and fit.faces.section is section and not fit.faces.quarters
+    is_expected = is_in_place and fit.faces.section == section and not fit.faces.quarters
     return is_expected or not may_be_casing(fit, xy, is_in_place)
 
 

@@ -55,10 +55,13 @@ def shortlist(xy: np.ndarray, choices: Sequence[Faces], count: int, reach: float
     return [possible[index] for index in np.argsort(scores)[::-1][:count]]
 
 
-def rank(xy: np.ndarray, choices: Sequence[Faces], reach: float) -> list[tuple[float, Fit]]:
+def rank(
+    xy: np.ndarray, choices: Sequence[Faces], reach: float, rivals: Sequence[Faces] = ()
+) -> list[tuple[float, Fit]]:
     """Return each choice's score and fit, best first. Scores are natural logarithms of odds.
 
-    The first two also try each thin wall's other side, and those fits are ranked as well.
+    The first two also try each thin wall's other side, and profiles of about the winner's size
+    try its place. `rivals` try only that.
     """
     cell, half = 0.002, float(np.abs(xy).max())
     slabs = Slabs.of(xy, np.zeros(len(xy)), 1, len(xy), max(2 * half, 0.2) ** 2)
@@ -68,7 +71,7 @@ def rank(xy: np.ndarray, choices: Sequence[Faces], reach: float) -> list[tuple[f
     def advance(fit: Fit) -> tuple[float, Fit]:
         if fit.bins is not None and fit.offsets is None:  # Not before the views are known.
             fit = replace(fit, offsets=np.zeros(len(fit.faces.lengths)))
-        fit = refine(fit, slabs, [0, 0, 0])
+        fit = refine(fit, slabs, [0] * (3 if fit.bins is None else 2))
         return evidence * fit.likelihood - fit.oddness, fit
 
     def settle(fits: Sequence[Fit], best: float) -> list[tuple[float, Fit]]:
@@ -76,8 +79,8 @@ def rank(xy: np.ndarray, choices: Sequence[Faces], reach: float) -> list[tuple[f
         entries = sorted(map(advance, fits), key=_worse)
         for number, (score, fit) in enumerate(entries):
             gain = 0.15 * evidence
-            for _ in range(6):
-                if gain < 0.7 or score + 3 * gain < best - _DECISIVE:
+            for _ in range(7):
+                if gain < 0.6 or score + 3 * gain < best - _DECISIVE:
                     break
                 gain, (score, fit) = -score, advance(fit)
                 gain += score
@@ -94,6 +97,9 @@ def rank(xy: np.ndarray, choices: Sequence[Faces], reach: float) -> list[tuple[f
     best = ranked[0][0]
     close = [fit for score, fit in ranked[:2] if score > best - 0.3 * evidence]
     ranked += settle([fit.shifted(wall) for fit in close for wall in _doubtful_walls(fit)], best)
+    best, winner = min(ranked, key=_worse)
+    others = (_in_place_of(winner, faces) for faces in dict.fromkeys([*choices, *rivals]))
+    ranked += settle([fit for fit in others if fit], best)
     return sorted(ranked, key=_worse)
 
 
@@ -106,6 +112,22 @@ def lead(ranked: Sequence[tuple[float, Fit]]) -> float:
 
 def _worse(entry: tuple[float, Fit]) -> float:
     return -entry[0]
+
+
+def _in_place_of(fit: Fit, faces: Faces) -> Fit | None:
+    """Return another outline with its faces on those that were seen, if the two are much alike."""
+    own = fit.faces
+    if faces is own or (faces.quarters, faces.lengths.shape) != (own.quarters, own.lengths.shape):
+        return None
+    if np.abs(faces.size - own.size).max() > 0.025:
+        return None
+    weights = fit.counts[0, :, None] * own.is_flat[:, None] * own.normals
+    gaps = own.reaches - faces.reaches + (own.normals * own.spreading) @ fit.growth
+    shift = gaps @ weights / ((weights * own.normals).sum(axis=0) + 1)
+    misses = np.abs(gaps - own.normals @ shift)[own.is_flat & ~own.is_narrow & (fit.counts[0] > 30)]
+    if misses.max(initial=0) > 0.008 and np.abs(fit.growth).max() < 0.003:
+        return None
+    return replace(fit, faces=faces, pose=fit.shifted(shift).pose, growth=np.zeros(2), offsets=None)
 
 
 def _doubtful_walls(fit: Fit) -> list[np.ndarray]:

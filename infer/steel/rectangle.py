@@ -59,5 +59,5 @@ def measure_by_rectangle(
     fit = Fit(faces, sighting.line, pose, scatter=scatter, drift=0 * scatter, centres=centres)
     profile = faces.section.name if votes.count(faces) > len(votes) / 2 else None
     return Measurement(
-        fit, profile, profile is None or faces.section is section, len(votes) / _STACKS
+        fit, profile, profile is None or faces.section == section, len(votes) / _STACKS
     )
