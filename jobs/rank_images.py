@@ -12,6 +12,7 @@ import numpy as np
 from .. import progress
 from ..errors import InputError
 from ..formats.class_masks import write_cvat_masks
+from ..formats.coco import coco_document
 from ..formats.datasets import has_class_masks, open_dataset
 from ..formats.images import IMAGE_SUFFIXES, write_image
 from ..formats.micrographs import MICROGRAPH_SUFFIXES
@@ -146,9 +147,7 @@ def _write_prelabels(model: Model, picks: list[Json], folder: Path) -> list[str]
         masks = ((copy.stem, mask) for copy, mask, _ in predictions())
         write_cvat_masks(folder / "cvat-masks.zip", masks, learnt_classes(model))
     else:
-        from ..formats.coco import coco_document
-
         entries = ((copy.name, mask, found.classes) for copy, mask, found in predictions() if found)
-        document = coco_document(entries, model.card.classes)
+        document = coco_document(entries, model.card.classes, model.card.task)
         (folder / "cvat-coco.json").write_text(json.dumps(document), "utf-8")
     return pictures
