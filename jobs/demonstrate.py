@@ -18,7 +18,7 @@ _CYCLES_IMAGES, _CYCLES_PX = 3, 320
 def demo(output: Path | str = "asbuilt-demo") -> Json:
     """Run every inspection on simulated samples, and render with Blender if it is there.
 
-    Returns each inspection's result by name, the files to `open`, and a `note` on what was left out.
+    Returns each inspection's result by name, the files to `open`, and a `note` on what is missing.
     """
     output = Path(output)
     with staged_folder(output / "samples") as folder:

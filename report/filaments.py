@@ -11,7 +11,7 @@ from markupsafe import Markup
 from ..formats.results import Json
 from ..geometry.palette import instance_colours
 from ..infer.filaments.heights import Status
-from ..infer.filaments.summary import FIGURES, Profile, Summary
+from ..infer.filaments.summary import FIGURES, Picture, Profile, Summary
 from .charts import Series, chart
 from .html import data_uri, write_report
 from .pictures import overlay
@@ -28,6 +28,7 @@ _REASONS = {
 _PLANNED = ("layer", "planned_height_mm", "deviation_mm", "accumulated_error_mm", "verdict")
 _CHART_POINTS = 150  # On each line.
 _CHART_LINES = 60
+_ROW_PX = 1200
 _GREY = "#6b7280"
 
 
@@ -55,7 +56,7 @@ def prepare_section(record: Json, summary: Summary, quantity: str) -> Section:
         profiles = [profile for profile in summary.profiles if profile.view == view]
         lines = [_line(profile) for profile in profiles[:: len(profiles) // _CHART_LINES + 1]]
         plot = chart(lines, f"Along the picture ({unit})", axis, (1060, 220), span)
-        views.append((data_uri(overlay(picture.image, picture.labels)), plot if lines else None))
+        views.append((data_uri(_folded(picture)), plot if lines else None))
     filaments = record["filaments"]
     marks = [mark for f in filaments if f[key] is not None for mark in _marks(f, quantity, unit)]
     planned = [_series(filaments, "planned_height_mm", _GREY, "dashed")] if record["plan"] else []
@@ -87,6 +88,18 @@ def write_filament_report(folder: Path, result: Json, sections: Sequence[Section
         for defect in r["defects"]
     )
     write_csv(folder / "defects.csv", ["file", *fields, *"xyz", "labels"], rows)
+
+
+def _folded(picture: Picture) -> np.ndarray:
+    """Return the overlay, with a long wall cut into rows so that its layers stay legible."""
+    height, width = picture.labels.shape
+    count = max(min(round(width / _ROW_PX), int((width / height) ** 0.5)), 1)
+    step = width // count
+    cuts = [np.s_[:, start : start + step] for start in range(0, step * count, step)]
+    rows = [overlay(picture.image[cut], picture.labels[cut]) for cut in cuts]
+    return np.vstack([np.pad(row, [(8, 0), (0, 0), (0, 0)], constant_values=255) for row in rows])[
+        8:
+    ]
 
 
 def _profile_rows(section: Section) -> Iterator[list[Any]]:

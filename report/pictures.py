@@ -34,11 +34,11 @@ def _number(picture: np.ndarray, labels: np.ndarray) -> None:
         column = labels[:, int(x)]
         for label in set(np.unique(column).tolist()) - done:
             rows = np.flatnonzero(column == label)
-            if len(rows) < 7 and label % 5:
+            if len(rows) < 13 and label % (2 if len(rows) > 6 else 5):
                 continue
             done.add(label)
             size = float(np.clip(len(rows) / 36, 0.33, 0.7))
             corner = int(x), int(np.median(rows) + 11 * size)
-            for colour, weight in (((0, 0, 0), 3), ((255, 255, 255), 1)):
+            for colour, weight in (((0, 0, 0), 2), ((255, 255, 255), 1)):
                 font = cv2.FONT_HERSHEY_SIMPLEX
                 cv2.putText(picture, str(label), corner, font, size, colour, weight, cv2.LINE_AA)

@@ -140,7 +140,8 @@ def _tears(band: Band, seen: np.ndarray, maps: Maps) -> list[tuple[int, int]]:
     seams = np.mean([sample_rows(maps.grey, band, at) for at in (0, 1)], axis=0)
     contrast = max(float(np.median((tone - seams)[seen])), 30)
     width = np.ones((1, 2 * round(0.2 * maps.pitch) + 1), np.uint8)
-    dip = cv2.morphologyEx(tone[None], cv2.MORPH_BLACKHAT, width)[0] * seen
+    inner = running_mean(np.pad(~seen, 1, constant_values=True), maps.pitch)[1:-1] < 1e-3
+    dip = cv2.morphologyEx(tone[None], cv2.MORPH_BLACKHAT, width)[0] * inner
     cracked = dip > max(0.4 * contrast, 4 * float(np.quantile(dip[seen], 0.85)))
     runs = stretches(cracked, 1, 2 * maps.pitch)
     return [(a, b) for a, b in runs if len(stretches(cracked[a:b], 1, 2)) > 1]

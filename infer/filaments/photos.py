@@ -7,6 +7,7 @@ import numpy as np
 
 from ...geometry.homography import levelling, stretch, transform
 from ..model import Model
+from .backdrop import clear_backdrop
 from .defects import Defect, Flaw, close_up, find_flaws, gaps_in_photo
 from .heights import Filament, Status, heights_across, inscribed_heights, judge, shows_top_face
 from .maps import Maps, find_pitch, predict_maps
@@ -83,6 +84,7 @@ def trace_photo(model: Model, photo: np.ndarray, flat: bool = False) -> Tracing 
 
 def trace_view(model: Model, view: Rectified, pitch: float) -> Tracing:
     maps = predict_maps(model, view.image, pitch, view.valid)
+    clear_backdrop(maps, view.image)
     return Tracing(view, maps, trace_bands(maps))
 
 
@@ -121,7 +123,9 @@ def inspect_photo(
         if flaw.kind == "break" or filaments[flaw.band].status == Status.MEASURED
     ]
     middle = transform(view.matrix, np.array([photo.shape[1::-1]]) / 2)
-    run = np.diff(transform(np.linalg.inv(view.matrix), middle + [(0, 0), (1, 0)]), axis=0)[0]
+    run = np.diff(
+        transform(np.linalg.inv(view.matrix), middle + np.array([(0, 0), (1, 0)])), axis=0
+    )[0]
     roll = float(np.degrees(np.arctan2(run[1], run[0])))
     labels = traced.labels(photo.shape[:2])
     return PhotoFilaments(filaments, defects, labels, roll, view.has_perspective)

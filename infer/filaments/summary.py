@@ -12,7 +12,7 @@ from .heights import Filament, Status
 
 FIGURES = ("{}", "{}_low", "{}_high", "inscribed_{}")  # Of "height" or "width".
 _PROFILE_STEP = 6  # Samples of a filament for each row of its profile: a quarter of a pitch.
-_WIDEST_PICTURE_PX = 2000
+_PICTURE_PIXELS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Picture:
     @classmethod
     def of(cls, image: np.ndarray, labels: np.ndarray) -> "Picture":
         """Return the pair no larger than a report shows it."""
-        zoom = min(_WIDEST_PICTURE_PX / max(labels.shape), 1)
+        zoom = min((_PICTURE_PIXELS / labels.size) ** 0.5, 1)
         size = [max(round(side * zoom), 1) for side in labels.shape[::-1]]
         return cls(
             cv2.resize(image, size, interpolation=cv2.INTER_AREA),

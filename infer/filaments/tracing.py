@@ -56,6 +56,13 @@ class Band:
         edges[:, self.x - x[0]] = self.edges
         return Band(x, np.array([np.interp(x, self.x, rows) for rows in self.rows]), edges)
 
+    def smoothed(self, width: float) -> "Band":
+        """Return the band with its edges averaged over about `width` columns."""
+        rows, kernel = self.rows.copy(), (2 * round(width / 2) + 1, 1)
+        for run in self.runs():
+            rows[:, run] = cv2.blur(cv2.blur(rows[:, run], kernel), kernel)
+        return Band(self.x, rows, self.edges)
+
     def slope(self, pitch: float) -> np.ndarray:
         """Return (n,) rows for each column, averaged over two pitches."""
         steps = np.gradient(self.bridged().middle)

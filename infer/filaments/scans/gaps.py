@@ -76,7 +76,7 @@ class Gaps:
             return
         window = max(0.003 / self._pixel, 5 / usual)
         for a, b in stretches(running_mean(own, window) < 0.2 * usual, 1, window):
-            a, b = max(a - int(window / 2), 0), b + int(window / 2)
+            a, b = max(a - int(0.35 * window), 0), b + int(0.35 * window)
             shares = [n[a:b].mean() / level for n, level in zip(beside, usuals, strict=True)]
             count, expected = own[a:b].sum(), usual * (b - a) * min(np.mean(shares), 1)
             if min(shares) > 0.5 and count < 0.25 * expected:

@@ -18,6 +18,7 @@ from .unrolling import Piece
 
 COARSEST_SPACING_M = 0.004  # Beyond this, a scanner's lines beat against the layers as false ones.
 _LEAST_POINTS_ACROSS = 3.5
+_SMOOTHING_SPACINGS = 8
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,10 @@ def measure_piece(
     if guess is None:
         return None
     maps = predict_maps(model, image, guess.pitch)
-    bands = [band for band in trace_bands(maps, level=True) if not _is_rim(band, maps)]
+    metre = face.view.camera.scale
+    # A seam zigzags between the points that happen to lie in it.
+    width = min(_SMOOTHING_SPACINGS * spacing * metre * maps.zoom[0], 1.5 * maps.pitch)
+    bands = [b.smoothed(width) for b in trace_bands(maps, level=True) if not _is_rim(b, maps)]
     if not bands:
         return None
     rims = Rims(face, bands, maps, paint_labels(bands, maps.zoom, image.shape[:2]), on_bed)
@@ -54,7 +58,6 @@ def measure_piece(
     gaps = Gaps(face, piece.cover, maps, rims.groove)
     flaws = find_flaws(bands, maps, [f for i, b in enumerate(bands) for f in gaps.flaws(i, b)])
 
-    metre = face.view.camera.scale
     pitch = guess.pitch / metre
     coarse = spacing > min(COARSEST_SPACING_M, pitch / _LEAST_POINTS_ACROSS)
     filaments, defects, kept = [], [], []
