@@ -1,6 +1,6 @@
 """The fast renderer against Cycles at 16 samples: the same scenes, to labelled files on disk.
 
-    python benchmarks/renderers.py FOLDER [--count 42] [--size 512] [--seed 77]
+    python benchmarks/renderers.py FOLDER [--count 34] [--size 512] [--seed 77]
 
 The two datasets stay in FOLDER. Processor time includes Blender's, and its start.
 """
@@ -17,7 +17,7 @@ from asbuilt.synth.cycles import close_blender
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--count", type=int, default=42)
+    parser.add_argument("--count", type=int, default=34)
     parser.add_argument("--size", type=int, default=512)
     parser.add_argument("--seed", type=int, default=77)
     options = parser.parse_args()

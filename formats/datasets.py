@@ -263,7 +263,7 @@ def outlines(mask: np.ndarray) -> list[np.ndarray]:
         # At twice the size even a line one pixel thick has an area, and draws back exactly.
         doubled = cv2.resize(inside, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
         rings = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        joined = _join_rings([ring[:, 0] for ring in rings])
+        joined = _join_rings([ring.reshape(-1, 2) for ring in rings])
         polygons.append((joined + 0.5) / 2 + (columns.start, rows.start))
     return polygons
 

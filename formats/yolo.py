@@ -57,7 +57,9 @@ def oriented_boxes(ids: np.ndarray) -> list[np.ndarray]:
     boxes, limit = [], np.array(ids.shape[::-1])
     for instance, (rows, columns) in enumerate(instance_boxes(ids), 1):
         hull = cv2.convexHull(cv2.findNonZero((ids[rows, columns] == instance).view(np.uint8)))
-        outline = (hull + np.array([[0, 0], [1, 0], [0, 1], [1, 1]])).reshape(-1, 2)
+        outline = (hull.reshape(-1, 1, 2) + np.array([[0, 0], [1, 0], [0, 1], [1, 1]])).reshape(
+            -1, 2
+        )
         corners = cv2.boxPoints(cv2.minAreaRect(outline.astype(np.float32)))
         boxes.append(_within(corners.astype(float) + np.array([columns.start, rows.start]), limit))
     return boxes

@@ -10,7 +10,8 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -131,7 +132,7 @@ def generate_dataset(
         progress.report("Finishing the dataset")
         with FileLock(output / ".asbuilt-lock"):  # Shards may share the folder.
             _publish(generator, work, output, provenance, inputs)
-    shutil.rmtree(work, ignore_errors=True)
+    _clear_abandoned(output, provenance["id"])
     sizes: Counter[str] = Counter()
     for index, views in scenes:
         sizes[split_of(index)] += views
@@ -165,17 +166,37 @@ def _identity(generator: Generator, provenance: Json, inputs: list[Path]) -> str
     return digest.hexdigest()[:16]
 
 
-def _claimed(work: Path) -> Any:
-    """Return a held lock on the folder, which is created."""
+@contextmanager
+def _claimed(work: Path) -> Iterator[None]:
+    """Hold the folder of unfinished scenes, and remove it after success or if it has none."""
+    output = work.parent
+    if (output / MANIFEST).exists() and not (output / LISTING).exists():
+        raise InputError(f"{output / MANIFEST}: would be overwritten; choose another folder")
     try:
         work.mkdir(parents=True, exist_ok=True)
-        return FileLock(work / "lock").acquire(timeout=0)
+        lock = FileLock(work / "lock").acquire(timeout=0)
     except Timeout as error:
-        raise InputError(f"{work.parent}: another run is writing this very dataset") from error
+        raise InputError(f"{output}: another run is writing this very dataset") from error
     except OSError as error:
-        raise InputError(
-            f"{work.parent}: cannot write into this folder: {error.strerror}"
-        ) from error
+        raise InputError(f"{output}: cannot write into this folder: {error.strerror}") from error
+    try:
+        with lock:
+            yield
+    except BaseException:
+        if not (work / "set").exists():
+            shutil.rmtree(work, ignore_errors=True)
+        raise
+    shutil.rmtree(work, ignore_errors=True)
+
+
+def _clear_abandoned(output: Path, identity: str) -> None:
+    """Remove what killed runs with other settings have left."""
+    for work in output.glob(".unfinished-*"):
+        if identity not in work.name:
+            with suppress(OSError):  # As when that run is still alive, and holds its lock.
+                with FileLock(work / "lock", timeout=0):
+                    (work / _DONE).unlink(missing_ok=True)  # First, so that nothing resumes.
+                shutil.rmtree(work)
 
 
 def _make_scenes(

@@ -8,6 +8,7 @@ from ..synth.filaments.recipe import FilamentRecipe
 from ..synth.micrographs.recipe import MicrographRecipe
 
 _RECIPES = (FilamentRecipe(), MicrographRecipe())
+_FOREIGN = ("asbuilt recipe lists them", "the preset")
 
 
 def recipe(name: Path | str = "filaments") -> str:
@@ -24,4 +25,5 @@ def recipe(name: Path | str = "filaments") -> str:
             return recipe_text(read_recipe(name, default))
         except InputError as error:
             errors.append(error)
-    raise errors[0]
+    # The generator that knows the file's settings has the real complaint.
+    raise min(errors, key=lambda error: any(word in str(error) for word in _FOREIGN))

@@ -171,6 +171,8 @@ def task_and_classes(sets: Sequence[Dataset], task: str | None) -> tuple[str, li
     """Any set of instances can be learnt as plain objects, as those of other tasks always are."""
     stated = {task} if task == "objects" else {task, *(dataset.task for dataset in sets)}
     names = {"objects" if name == "steel-members" else name for name in stated if name}
+    if task == "filaments":  # An import cannot know that a class called "layer" is one.
+        names -= {"objects"}
     if not names:
         raise InputError(f"{sets[0].root}: does not say what it is for; give --task")
     if len(names) > 1:

@@ -45,7 +45,7 @@ def synth_filaments(
 @app.command()
 def recipe(
     name: Annotated[
-        str, typer.Argument(metavar="NAME|FILE", help="A preset, or a filament recipe to check.")
+        str, typer.Argument(metavar="NAME|FILE", help="A preset, or a recipe file to check.")
     ] = "filaments",
 ) -> None:
     """Print a generator's recipe, to edit and give to --recipe."""

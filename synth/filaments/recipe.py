@@ -59,6 +59,7 @@ class FlawRecipe:
 @dataclass(frozen=True)
 class MaterialRecipe:
     saturation: tuple[float, ...] = one_of((0.03, 0.06, 0.12, 0.3), "0 is grey", (0, 2))
+    warmth: float = number(0, "0.3 is buff and 0.7 terracotta", (-1, 1))
     wet_chance: float = chance(0.5, "The surface is wet")
     wet_roughness: Range = between(0.2, 0.45, "Of its gloss", (0.05, 1))
     dry_roughness: Range = between(0.45, 0.9, "The same when dry", (0.05, 1))
@@ -140,7 +141,8 @@ class FilamentRecipe:
             | {"scatter": [0.02, 0.1], "lumps": [0.001, 0.004], "coarse_chance": 0}
             | {"steady_chance": 0.8, "helix_chance": 0.5, "layers": [4, 30]},
             "flaws": {"gap_chance": 0, "flat_gap_chance": 0, "tearing_chance": 0.1},
-            "material": {"saturation": [0.15, 0.3, 0.45], "bump": [0.02, 0.15], "wet_chance": 0.6},
+            "material": {"saturation": [0.06, 0.12], "warmth": 0.45}
+            | {"bump": [0.02, 0.15], "wet_chance": 0.6},
             "photo": _SOFT,
         },
         "top": {

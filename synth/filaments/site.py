@@ -85,8 +85,12 @@ def random_style(
     wall, flaws, surface = recipe.wall, recipe.flaws, recipe.material
     pitch = pitch or wall.layer_height_mm.draw(rng) / 1000
     flat = rng.random() < wall.flat_chance
+    tint = np.exp(surface.warmth * np.array([1, 0, -1]))
+    red, green, blue = (
+        (tint * random_colour(rng, rng.choice(surface.saturation))).clip(0, 0.9).tolist()
+    )
     material = Material(
-        random_colour(rng, rng.choice(surface.saturation)),
+        (red, green, blue),
         roughness=(
             surface.wet_roughness if rng.random() < surface.wet_chance else surface.dry_roughness
         ).draw(rng),
@@ -122,7 +126,7 @@ def _happens(chance: float, rng: np.random.Generator) -> bool:
 
 def _layer_count(layers: Range, rng: np.random.Generator) -> int:
     edges = layers.low + (layers.high - layers.low) * np.array([[0, 4], [4, 10], [9, 22]]) / 22
-    return int(rng.choice([rng.integers(low, high + 1) for low, high in edges.round()]))
+    return int(rng.choice([rng.integers(low, high + 1) for low, high in edges.round().astype(int)]))
 
 
 def _random_plan(

@@ -88,6 +88,15 @@ def test_a_changed_input_does_not_resume(tmp_path):
     source.write_text("two")
     generate_dataset(noise(made), tmp_path / "a", 10, 0, 1, {}, [source])
     assert made == list(range(10))
+    assert not any((tmp_path / "a").glob(".unfinished*"))
+
+
+def test_somebody_elses_dataset_is_refused_at_once(tmp_path):
+    made = []
+    (tmp_path / "data.yaml").write_text("names: [cat]")
+    with pytest.raises(InputError, match="would be overwritten"):
+        generate_dataset(noise(made), tmp_path, 10, 0, 1, {})
+    assert not made
 
 
 def test_the_former_set_stays_until_the_new_is_whole(tmp_path, contents):

@@ -50,9 +50,9 @@ def test_our_decoding_gives_ultralytics_masks(shapes, trained):
     assert model.run(image[None])[1] == pytest.approx(detections.numpy(), abs=0.01)
     best = non_max_suppression(detections, 0.05, nc=2)[0][:1]
     theirs = process_mask_native(prototypes[0], best[:, 6:], best[:, :4], (64, 96))[0].numpy() > 0
-    found = yolo._window(model, image, 0.05)
+    found = yolo._window(model, image, best[0, 4].item() - 1e-4)
     assert (found.scores[0], found.classes[0]) == pytest.approx(best[0, 4:6].tolist(), abs=1e-3)
-    assert (theirs & (found.ids == 1)).sum() > 0.85 * (theirs | (found.ids == 1)).sum()
+    assert (theirs & (found.ids == 1)).sum() > 0.99 * (theirs | (found.ids == 1)).sum()
 
 
 def test_its_export_is_a_start_again(shapes, trained):
