@@ -80,7 +80,8 @@ def read_recipe(source: Path | str | None, default: Recipe) -> Recipe:
         parsed = tomllib.loads(path.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not a TOML file in UTF-8: {error}") from error
-    table = _folded(parsed, str(path))
+    if not (table := _folded(parsed, str(path))):
+        raise InputError(f"{path}: has no settings")
     if table.pop("schema", SCHEMA) != SCHEMA:
         raise InputError(f"{path}: written by a newer Asbuilt; upgrade to open it")
     if (preset := table.pop("preset", None)) is not None:

@@ -1,13 +1,16 @@
 """What a printer was told to do, layer by layer: from G-code, or a table of points or heights."""
 
+import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
 from .gcode import read_moves
-from .tables import Table, read_table
+from .table_layout import is_remark, split_cells
+from .tables import Table, open_text, read_table
 
 GCODE_SUFFIXES = {".g", ".gco", ".gcode", ".nc", ".ngc"}
 TOOLPATH_SUFFIXES = GCODE_SUFFIXES | {".csv", ".tsv", ".txt", ".xyz"}
@@ -61,14 +64,28 @@ def read_toolpath(path: Path) -> Toolpath:
     if path.suffix.lower() in GCODE_SUFFIXES:
         return _layered(path, read_moves(path))
     table = read_table(path)
+    _check_first_row(table)
     axes = [column for column in table.layout.axes() if column is not None]
     if not table.layout.header and len(table.layout.numeric) == 3:
         axes = list(table.layout.numeric)
     return _from_points(table, axes) if len(axes) == 3 else _from_heights(table)
 
 
+def _check_first_row(table: Table) -> None:
+    """Refuse a damaged row under the titles, which would pass for a remark and lose a layer."""
+    layout, below_titles = table.layout, False
+    with open_text(layout.path) as file:
+        for line, text in enumerate(islice(file, layout.skip), 1):
+            cells = split_cells(text, layout.separator)
+            if below_titles and not is_remark(text) and re.search(r"\d|nan|n/a|#", text.lower()):
+                raise InputError(f"{layout.path}: line {line} lacks a value")
+            below_titles |= cells == list(layout.header)
+
+
 def _from_heights(table: Table) -> Toolpath:
     layout = table.layout
+    if not table.rows:
+        raise InputError(f"{layout.path}: has no rows of numbers")
     column = layout.column(*_HEIGHT_TITLES)
     counter = layout.column("layer", "layer number", "n", "no", "index", "id")
     candidates = [c for c in layout.numeric if c != counter]
@@ -82,8 +99,8 @@ def _from_heights(table: Table) -> Toolpath:
     if counter in layout.numeric:
         numbers = _complete(table, [counter])[:, 0]
         heights = heights[np.argsort(numbers)]
-        if (np.diff(np.sort(numbers)) != 1).any():
-            raise InputError(f"{layout.path}: the layers' numbers skip or repeat")
+        if (np.diff(np.sort(numbers)) != 1).any() or numbers.min() > 1:
+            raise InputError(f"{layout.path}: the layers' numbers skip, repeat or start after 1")
     steps = np.diff(heights, prepend=0)
     if not len(heights) or (steps[1:] <= 0).any():
         raise InputError(f"{layout.path}: nozzle heights above the bed must rise from row to row")

@@ -54,6 +54,7 @@ def test_a_file_changes_a_preset(tmp_path):
         ("wall.width = 2,5", "not a TOML"),
         ("preset = 'marble'", "not one of"),
         ("schema = 2", "newer"),
+        ("", "no settings"),
     ],
 )
 def test_a_fault_is_named(tmp_path, text, cause):

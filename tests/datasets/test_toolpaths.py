@@ -76,6 +76,9 @@ def test_a_table_of_heights(tmp_path, text):
         ("a.gcode", "G1 X1,5 Y2", "line 1: has a decimal comma"),
         ("a.csv", "z\n10\n10\n10", "must rise"),
         ("a.csv", "layer,z\n1,10\n3,30", "skip"),
+        ("a.csv", "layer,z\n1,n/a\n2,20\n3,30\n4,40", "line 2"),
+        ("a.csv", "z\nabout 10\n20\n30\n40", "line 2"),
+        ("a.csv", "1,\n2,20\n3,30\n4,40", "start after 1"),
         ("a.csv", "x,y,z\n0,0,1\n1,,1\n2,2,1", "line 3"),
     ],
 )
