@@ -6,8 +6,9 @@ import numpy as np
 
 from .. import progress
 from .members import Member
+from .polygons import runs
 
-_CHUNK = 1_000_000
+_CHUNK = 250_000
 _MOST_CELLS = 60e6
 
 
@@ -21,11 +22,11 @@ class Neighbourhood:
     def __init__(
         self,
         clouds: Sequence[np.ndarray],
-        matrix: np.ndarray,
+        matrices: Sequence[np.ndarray],
         members: Sequence[Member],
         reach: float,
     ) -> None:
-        """Index (n, 3) clouds, which the (4, 4) `matrix` takes to the members' coordinates."""
+        """Index (n, 3) clouds, which their (4, 4) `matrices` take to the members' coordinates."""
         ends = np.array([end for member in members for end in (member.start, member.end)])
         margin = reach + max(member.section.size.max() for member in members)
         extent = np.ptp(ends, axis=0) + 2 * margin
@@ -38,7 +39,7 @@ class Neighbourhood:
         for member in members:
             wanted[self._cells(member)] = True
         found, offset, total = [], 0, sum(map(len, clouds))
-        for cloud in clouds:
+        for cloud, matrix in zip(clouds, matrices, strict=True):
             for start in range(0, len(cloud), _CHUNK):
                 progress.report("Sorting the points", (offset + start) / total)
                 moved = matrix[:3, :3] @ cloud[start : start + _CHUNK].T
@@ -46,19 +47,30 @@ class Neighbourhood:
                 moved = moved.astype(np.float32)
                 keys = self._keys(moved)
                 near = np.flatnonzero(wanted[keys])
+                near = near[np.argsort(keys[near], kind="stable")]
                 found.append((moved.T[near], (near + offset + start).astype(np.uint32), keys[near]))
             offset += len(cloud)
-        points, rows, keys = map(np.concatenate, zip(*found, strict=True))
-        del found
-        order = np.argsort(keys, kind="stable")
-        self.points, self.rows, self._sorted_keys = points[order], rows[order], keys[order]
+        # A counting sort, piece by piece, needs no more than a second copy.
+        self._cubes = np.flatnonzero(wanted)
+        counts = np.zeros(len(self._cubes), np.int64)
+        for _, _, keys in found:
+            cubes, sizes = np.unique(keys, return_counts=True)
+            counts[np.searchsorted(self._cubes, cubes)] += sizes
+        self._firsts = np.append(0, np.cumsum(counts))
+        self.points = np.empty((counts.sum(), 3), np.float32)
+        self.rows = np.empty(counts.sum(), np.uint32)
+        free = self._firsts[:-1].copy()
+        for points, rows, keys in found:
+            cubes, sizes = np.unique(keys, return_counts=True)
+            at = np.searchsorted(self._cubes, cubes)
+            places = _ranges(free[at], sizes)
+            self.points[places], self.rows[places] = points, rows
+            free[at] += sizes
 
     def near(self, member: Member) -> np.ndarray:
         """Return indices into `points` of all within reach of the member, and of some further."""
-        cells = self._cells(member)
-        firsts = np.searchsorted(self._sorted_keys, cells)
-        counts = np.searchsorted(self._sorted_keys, cells, side="right") - firsts
-        return np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        at = np.searchsorted(self._cubes, self._cells(member))
+        return _ranges(self._firsts[at], self._firsts[at + 1] - self._firsts[at])
 
     def _keys(self, points: np.ndarray) -> np.ndarray:
         """Return the cube of each of (3, n) points."""
@@ -73,3 +85,9 @@ class Neighbourhood:
         along = np.linspace(0, member.length, int(member.length / step) + 2)
         local = np.array(np.meshgrid(across, across, along)).reshape(3, -1)
         return np.unique(self._keys(member.frame.T @ local + member.start[:, None]))
+
+
+def _ranges(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return the runs of so many integers from each first one, end to end."""
+    run, step = runs(counts)
+    return firsts[run] + step

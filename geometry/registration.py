@@ -28,7 +28,7 @@ class Pose:
 
     gaps, stretches: (n,) each point's distance from the steel, and the stretch nearest to it.
     seen: (members,) the share of each member's length that has points.
-    explained: the share of the slender things in and round the frame that is its steel.
+    explained: the share of the slender things round the frame, above head height, that is steel.
     """
 
     matrix: np.ndarray
@@ -86,7 +86,7 @@ class Target:
             gaps = np.einsum("ij,ij->i", self._surface[nearest] - moved, normals)
             matrix = small_motion(moved, normals, gaps, gate / 2) @ matrix
         moved = apply(matrix, self.points)
-        near = np.flatnonzero(self._near(moved, 3.0))
+        near = np.flatnonzero(self._near(moved, 1.0))
         distances, nearest = self._tree.query(
             moved[near], distance_upper_bound=_OFF_STEEL + self._spacing
         )
@@ -94,13 +94,10 @@ class Target:
         gaps[near] = np.sqrt(np.maximum(distances**2 - self._spacing**2 / 3, 0))
         stretches[near] = self._stretch[np.minimum(nearest, len(self._stretch) - 1)]
         on_steel = gaps < _ON_STEEL
-        return Pose(
-            matrix,
-            gaps,
-            stretches,
-            self._seen(stretches[on_steel]),
-            on_steel.sum() / max(len(near), 1),
-        )
+        low, high = self._box[:, 2]
+        aloft = self._near(moved, 1.0) & (moved[:, 2] > low + 2.0 * (high - low > 3.0))
+        explained = float(on_steel[aloft].sum() / max(aloft.sum(), 1))
+        return Pose(matrix, gaps, stretches, self._seen(stretches[on_steel]), explained)
 
     def search(self) -> list[Pose]:
         """Return distinct poses, that which finds the greatest length of steel first."""

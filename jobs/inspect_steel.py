@@ -18,13 +18,13 @@ from ..formats.images import write_image
 from ..formats.output import staged_folder, unique_stems
 from ..formats.results import Json, write_result
 from ..formats.tolerances import read_tolerances
-from ..geometry.cloud import Cloud
+from ..geometry.cloud import Cloud, spread_sample
 from ..geometry.filters import inside_box
 from ..geometry.members import Design
 from ..geometry.slabs import WINDOW, draw_slab
 from ..infer.steel import placement as placing
 from ..infer.steel.frame import FrameScan
-from ..infer.steel.inspection import Inspection, Rules, inspect_frame
+from ..infer.steel.inspection import Inspection, Rules, break_tie, inspect_frame
 from ..infer.steel.methods import METHODS, Method
 from ..infer.steel.records import VERDICTS
 from ..infer.steel.sighting import REACH
@@ -84,13 +84,15 @@ def steel(
         chosen = _choose(design, members, ifc)
         clouds = [_read_scan(path, units) for path in paths]
         box = None if crop is None else np.asarray(crop, float)
+        workers = min(core_count(), len(chosen) // _MEMBERS_PER_WORKER)
+        measuring = partial(spread, way, workers=workers)
+        scan_at = partial(_scan_at, clouds, design, WINDOW / 2 if sections else REACH, box)
         try:
-            placement = _place(clouds, design, register, control, box, start)
-            reach = WINDOW / 2 if sections else REACH
-            metric = [cloud.in_metres() for cloud in clouds]
-            scan = FrameScan(metric, design, placement.matrix, reach, _in_metres(box, clouds[0]))
-            workers = min(core_count(), len(chosen) // _MEMBERS_PER_WORKER)
-            measuring = partial(spread, way, workers=workers)
+            try:
+                placement = _place(clouds, design, register, control, box, start)
+            except placing.AmbiguousError as tie:
+                placement = break_tie(tie, scan_at, len(design.members), measuring)
+            scan = scan_at(placement)
             done = inspect_frame(scan, design, placement, rules, chosen, measuring)
         except placing.PlacementError as error:
             raise InputError(f"{', '.join(map(str, paths))}: {error}") from error
@@ -165,6 +167,16 @@ def _in_metres(matrix: ArrayLike | None, cloud: Cloud) -> np.ndarray | None:
     return None if matrix is None else np.asarray(matrix, float) / (*[cloud.unit] * 3, 1)
 
 
+def _scan_at(
+    clouds: list[Cloud],
+    design: Design,
+    reach: float,
+    crop: np.ndarray | None,
+    placement: placing.Placement,
+) -> FrameScan:
+    return FrameScan(clouds, design, placement.matrix, reach, _in_metres(crop, clouds[0]))
+
+
 def _place(
     clouds: list[Cloud],
     design: Design,
@@ -178,7 +190,10 @@ def _place(
         if crop is None
         else [cloud.select(inside_box(cloud.points, crop)) for cloud in clouds]
     )
-    points = [cloud.in_metres().points for cloud in kept if len(cloud)]
+    # A sample will do, and spares a copy of the whole scan in metres.
+    total = sum(map(len, kept))
+    share = max(1_500_000, total // 10) / max(total, 1)
+    points = [spread_sample(c.points, int(share * len(c)) + 1) * c.unit for c in kept if len(c)]
     if not points:
         raise placing.PlacementError("has no points inside the crop box")
     placing.check_size(points)
@@ -198,7 +213,8 @@ def _describe(done: Inspection, design: Design, rules: Rules, unit: float) -> Js
     placement, warnings = done.placement, []
     if placement.method == "best_fit":
         warnings.append(
-            "C1 is measured from a best fit of the column bases, so a shift of the whole frame does not show."
+            "C1 is measured from a best fit of the column bases, so a shift of the whole frame "
+            "does not show."
             if rules.accept_best_fit
             else "C1 is not judged, because a best fit hides any shift of the whole frame. Give "
             "--control-points, or --accept-best-fit to judge the bases against each other."

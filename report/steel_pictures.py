@@ -10,7 +10,7 @@ from ..formats.results import Json
 from ..geometry.members import Design, Member
 from ..geometry.sections import turn
 from ..geometry.slabs import to_pixels
-from ..infer.steel.fit import Fit
+from ..infer.steel.pose import Fit
 from .charts import Series, chart
 from .steel_colours import VERDICT_COLOURS
 

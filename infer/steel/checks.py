@@ -10,7 +10,7 @@ from ...formats.results import Json
 from ...formats.tolerances import Tolerance
 from ...geometry.camera import UP
 from ...geometry.members import Member, frame_along
-from .fit import Fit
+from .pose import Fit
 
 _COVERAGE = 1.96
 _FLOOR = 0.0001  # Metres of standard error that no fit gets under.

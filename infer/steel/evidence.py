@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .fit import Fit
+from .pose import Fit
 
 
 def on_outline(fit: Fit, xy: np.ndarray) -> np.ndarray:
@@ -21,9 +21,7 @@ def accounts_for(fit: Fit, xy: np.ndarray, share: float = 0.85) -> bool:
 def overrun(fit: Fit, xy: np.ndarray) -> float:
     """Return the share of the points on flat faces that the outline does not have."""
     off = xy[fit.faces.distance(xy) > 0.004 + 3 * fit.noise]
-    band = np.repeat(
-        [-0.5, 1, -0.5], 10
-    )  # Millimetres. Less the surroundings, as trails are broad.
+    band = np.repeat([-0.5, 1, -0.5], 10)  # In mm. Trails are broad, and cancel out.
     rows = (np.bincount(((axis + 2) * 1000).astype(int), minlength=1) for axis in off.T)
     return sum(float(np.convolve(row, band).max()) for row in rows) / len(xy)
 

@@ -12,9 +12,9 @@ from ...geometry.filters import inside_box
 from ...geometry.levelled import apply, levelled, small_motion
 from ...geometry.members import Design, Member
 from ...geometry.neighbourhood import Neighbourhood
-from .fit import Line
 from .measure import Measurement
 from .methods import Measuring, Task
+from .pose import Line
 from .sighting import REACH, Sighting, within
 from .visibility import Visibility
 
@@ -54,7 +54,7 @@ class _OnDemand(Sequence[Task]):
 
 
 class FrameScan:
-    """Clouds in metres, placed on a design by `matrix`. Members are held near the origin."""
+    """Clouds placed on a design by a `matrix` that acts on metres. It is held near the origin."""
 
     def __init__(
         self,
@@ -69,7 +69,9 @@ class FrameScan:
         self._clouds, self._matrix = clouds, levelled(shift=-self.origin) @ matrix
         self._crop = None if crop is None else crop @ np.linalg.inv(self._matrix)
         members = self.design.members
-        self.index = Neighbourhood([cloud.points for cloud in clouds], self._matrix, members, reach)
+        self._matrices = [self._matrix * (*[cloud.unit] * 3, 1) for cloud in clouds]
+        points = [cloud.points for cloud in clouds]
+        self.index = Neighbourhood(points, self._matrices, members, reach)
         self._boxes = np.array([(m.vertices.min(axis=0), m.vertices.max(axis=0)) for m in members])
         self._unlisted = list(
             {m.section.name: m.section for m in members if not m.section.dimensions}.values()
@@ -106,14 +108,14 @@ class FrameScan:
         return findings
 
     def labels(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return, for every point, its member's id and how far that is from its axis there in mm."""
+        """Return each point's member id, and how far that member is off its axis there in mm."""
         total = sum(map(len, self._clouds))
         instance, deviation = np.zeros(total, np.uint16), np.zeros(total, np.float16)
         instance[self.index.rows], deviation[self.index.rows] = self._instance, self._deviation
         return instance, deviation
 
     def _window(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the rows of the points round a member, their x and y, and how far along they are."""
+        """Return the rows of the points round a member, and their places across and along it."""
         member = self.design.members[index]
         rows = self.index.near(member)
         if self._crop is not None:
@@ -155,7 +157,7 @@ class FrameScan:
         return Finding("assessed", found, int(on.sum()), _views(sighting))
 
     def _own_points(self, index: int, rows: np.ndarray, along: np.ndarray) -> np.ndarray:
-        """Return a shuffled choice among `rows`, without the member's very ends and its neighbours."""
+        """Return a shuffled choice among `rows`, without the member's ends and its neighbours."""
         member, rng = self.design.members[index], np.random.default_rng(0)
         trim = min(0.06 / member.length, 0.08)
         some = np.flatnonzero((along > trim) & (along < 1 - trim))
@@ -184,16 +186,14 @@ class FrameScan:
         low, high = self._boxes[:, 0].min(axis=0) - 30, self._boxes[:, 1].max(axis=0) + 30
 
         def chunks() -> Iterator[np.ndarray]:
-            for cloud in self._clouds:
+            for cloud, matrix in zip(self._clouds, self._matrices, strict=True):
                 for chunk in np.array_split(cloud.points, len(cloud) // 250_000 + 1):
-                    moved = (self._matrix[:3, :3] @ chunk.T + self._matrix[:3, 3:]).astype(
-                        np.float32
-                    )
+                    moved = (matrix[:3, :3] @ chunk.T + matrix[:3, 3:]).astype(np.float32)
                     near = ((moved > low[:, None]) & (moved < high[:, None])).all(axis=0)
                     yield (moved if near.all() else moved[:, near]).T
 
         # A file that was merged after registration may give one "station" that is only its origin.
-        stations = np.vstack([cloud.stations for cloud in self._clouds])
+        stations = np.vstack([cloud.stations * cloud.unit for cloud in self._clouds])
         is_known = all(len(cloud.stations) for cloud in self._clouds) and stations.any()
         return Visibility(chunks(), apply(self._matrix, stations if is_known else stations[:0]))
 

@@ -11,7 +11,8 @@ from ...geometry.filters import voxel_sample
 from ...geometry.members import frame_along
 from ...geometry.sections import STANDARDS, Section, turn
 from .evidence import accounts_for, on_outline
-from .fit import Fit, Line, refine
+from .fit import refine
+from .pose import Fit, Line
 from .profiles import even_sample, in_every_turn, lead, nearest_in_size, rank, shortlist
 from .sighting import Sighting
 

@@ -1,6 +1,6 @@
 """The whole steel inspection of a placed scan, from points to verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,8 +12,10 @@ from ...geometry.members import Design
 from .checks import Judge
 from .frame import Finding, FrameScan, common_motion, moved_finding
 from .methods import Measuring
-from .placement import Placement, PlacementError
+from .placement import AmbiguousError, Placement, PlacementError
 from .records import member_records
+
+_MOST_TIED, _MOST_MEMBERS_TIED = 3, 150  # More would only delay the refusal.
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,32 @@ def inspect_frame(
     return Inspection(placement, findings, records, -apply(motion, np.zeros(3)))
 
 
-def _check_profiles(findings: dict[int, Finding]) -> None:
+def break_tie(
+    tie: AmbiguousError, scan_at: Callable[[Placement], FrameScan], count: int, measuring: Measuring
+) -> Placement:
+    """Return the one placement under which clearly more of the `count` members are as designed."""
+    if len(tie.placements) > _MOST_TIED or count > _MOST_MEMBERS_TIED:
+        raise tie
+    scores = [
+        sum(_found_and_right(scan_at(placement).inspect(range(count), measuring)))
+        for placement in tie.placements
+    ]
+    *_, second, first = sorted(scores)
+    if first - second < max(4, 0.06 * first):
+        raise tie
+    return tie.placements[scores.index(first)]
+
+
+def _found_and_right(findings: dict[int, Finding]) -> tuple[int, int]:
     found = [finding.measurement for finding in findings.values() if finding.measurement]
-    right = sum(measurement.as_designed and not measurement.turned for measurement in found)
-    if len(findings) > 3 and right < 0.6 * max(len(found), 1):
+    return len(found), sum(member.as_designed and not member.turned for member in found)
+
+
+def _check_profiles(findings: dict[int, Finding]) -> None:
+    found, right = _found_and_right(findings)
+    if len(findings) > 3 and (right < 3 or right <= 0.5 * found):
         raise PlacementError(
-            f"does not fit the model: only {right} of the {len(found)} members found have the right "
+            f"does not fit the model: only {right} of the {found} members found have the right "
             "profile; check that it is this building, and give --control-points"
         )
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from .faces import Faces, correlate, raster
-from .fit import Fit, Line
+from .pose import Fit, Line
 
 CELL = 0.004
 _MOST_SLABS = 10

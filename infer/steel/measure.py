@@ -1,14 +1,16 @@
 """Measuring one member: is it there, which profile is it, and where does it run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...geometry.sections import Section, profiles_of, same_shape, standard_of
+from .assignment import Slabs
 from .evidence import may_be_casing, may_be_clutter, on_outline, suffices
 from .faces import Faces
-from .fit import Fit, Slabs, refine
+from .fit import refine
+from .pose import Fit
 from .profiles import in_every_turn, nearest_in_size, rank, shortlist
 from .section_model import SectionModel
 from .sighting import LEAST_POINTS, Sighting, within
@@ -47,6 +49,24 @@ def measure(
     """
     if len(sighting.xy) < LEAST_POINTS:
         return None
+    found = _measure(sighting, section, others, model)
+    if found is None and len(sighting.xy) < 30 * LEAST_POINTS:
+        return None
+    if found and found.fit.winding < 0.001 and found.coverage > 0.85 and found.profile:
+        return found
+    # A supple line also follows stray points, so it must explain clearly more.
+    supple = replace(sighting, line=replace(sighting.line, supple=True))
+    bent = _measure(supple, section, others, model)
+    if not (found and bent):
+        return found or (bent if bent and bent.as_designed and not bent.turned else None)
+    noise = min(found.fit.noise, bent.fit.noise)
+    gain = sighting.closeness(bent.fit, noise) - sighting.closeness(found.fit, noise)
+    return bent if gain > 0.015 else found
+
+
+def _measure(
+    sighting: Sighting, section: Section, others: Sequence[Section], model: SectionModel | None
+) -> Measurement | None:
     designed = in_every_turn([section])
     listed = profiles_of(standard_of(section.series) or standard_of("IPE") * section.is_i)
     rivals = [r for r in listed or others if r.is_i == section.is_i and not _alike(r, section)]
@@ -71,7 +91,18 @@ def measure(
     fit = refine(fit, slabs, [0] * 4, errors=True)
     if not _is_steel(fit, sighting.stacked(fit), section):
         return None
+    fit = _with_doubt(fit, ranked, _choose(ranked, section))
     return Measurement(fit, *_name(ranked, fit, section), _coverage(fit, slabs))
+
+
+def _with_doubt(fit: Fit, ranked: Ranking, chosen: Fit) -> Fit:
+    """Return the fit with its place as uncertain as rivals that fit nearly as well make it."""
+    assert fit.scatter is not None
+    odds = np.exp(np.array([score - ranked[0][0] for score, _ in ranked]) / 2)
+    shifts = np.array([rival.pose[:2, 0] - chosen.pose[:2, 0] for _, rival in ranked])
+    scatter, places = fit.scatter.copy(), [0, fit.pose.shape[1]]
+    scatter[places, places] += odds @ shifts**2 / odds.sum()
+    return replace(fit, scatter=scatter)
 
 
 def _change_of_shape(one: Fit, other: Fit) -> float:
@@ -102,17 +133,18 @@ def _rank_profiles(
 ) -> Ranking:
     """Rank the profiles of about the fitted size, and others too if none of those will do."""
     lying = [faces for faces in choices if faces.quarters % 2 == fit.faces.quarters % 2]
-    near = nearest_in_size(fit.faces.size, lying, 5) if lying else []
+    series = [faces for faces in lying if faces.section.series == fit.faces.section.series]
+    near, sisters = (nearest_in_size(fit.faces.size, *some) for some in ((lying, 4), (series, 2)))
     if fit.is_within_rolling and suffices(fit, xy):
-        ranked = rank(xy, [fit.faces], 0.02, [*designed, *near])
-        if _explains(ranked[0][1], xy):
+        ranked = rank(xy, [fit.faces, *sisters], 0.03, [*designed, *near])
+        if ranked[0][1].faces.section == fit.faces.section and _explains(ranked[0][1], xy):
             return ranked
     is_rolled = designed[0].section.dimensions is not None
     proposal = model.propose_central(xy, np.abs(xy).max()) if model and is_rolled else None
     if proposal and (kept := proposal.covers(xy, 2) | on_outline(fit, xy)).sum() > LEAST_POINTS:
         xy = xy[kept]
         near += proposal.choose(choices, 3)
-    return rank(xy, [fit.faces, *designed, *near, *shortlist(xy, choices, 4, 0.1)], 0.1)
+    return rank(xy, [fit.faces, *designed, *near, *sisters, *shortlist(xy, choices, 3, 0.1)], 0.1)
 
 
 def _choose(ranked: Ranking, section: Section) -> Fit:

@@ -15,13 +15,25 @@ from ...geometry.members import Design
 from ...geometry.registration import Pose, Target, slender_points
 
 _SITS_WITHIN = 0.075  # Metres. Erection errors stay under this, and rough alignments seldom do.
+_PLAUSIBLE, _CERTAIN = 0.6, 1.1  # Of `_agreement`, which is at most 2.
 _LARGEST_SITE = 3000.0
 _WORST_RESIDUAL = 0.015
-_SUPPLY = "give --control-points, or align it in Blender"
 
 
 class PlacementError(InputError):
     """The scan does not fit the model. The caller puts the scan's name before the message."""
+
+
+class AmbiguousError(PlacementError):
+    """Several `placements` fit the members' lines. Their profiles may yet tell them apart."""
+
+    def __init__(self, placements: "list[Placement]") -> None:
+        super().__init__(
+            f"fits the model in {len(placements)} or more ways, because what was scanned is "
+            "symmetric or repeats, or is another building; give --control-points, or align it in "
+            "Blender"
+        )
+        self.placements = placements
 
 
 @dataclass(frozen=True)
@@ -83,11 +95,7 @@ def place_automatically(
     """
     progress.report("Registering the scan")
     local, origin = design.local()
-    total = sum(map(len, clouds))
-    share = max(2_000_000, total // 8) / total
-    points = slender_points(
-        np.vstack([spread_sample(cloud, int(share * len(cloud)) + 1) for cloud in clouds])
-    )
+    points = slender_points(clouds[0] if len(clouds) == 1 else np.vstack(clouds))
     if len(points) < 30:
         raise PlacementError("shows no steelwork, or too few points of it")
     target, to_local = Target(local.members, points), levelled(shift=-origin)
@@ -98,7 +106,7 @@ def place_automatically(
             pose.members_seen
             and target.apart(pose.matrix, to_local @ placement.matrix) < _SITS_WITHIN
         ):
-            if _is_good(pose):
+            if _agreement(pose) > _CERTAIN:
                 return placement
             sitting.append((placement, pose))
     if start is None:
@@ -112,21 +120,21 @@ def place_automatically(
             )
         ]
     for placement, pose in sitting:  # Little may have been erected, amid much else.
-        if pose.members_seen >= 2 and not any(target.beats(other, pose) for other in poses):
+        if _agreement(pose) > _PLAUSIBLE and not any(target.beats(other, pose) for other in poses):
             return placement
-    if not poses or not _is_good(poses[0]):
+    if not poses or _agreement(poses[0]) <= _PLAUSIBLE:
         seen = poses[0].members_seen if poses else 0
         raise PlacementError(
             f"does not fit the model: at best {seen} of {len(local.members)} members match; "
-            f"check that it is this building and its --units, then {_SUPPLY}"
+            "check that it is this building and its --units, then give --control-points or "
+            "--register none"
         )
     best, *others = poses
-    if rivals := [other for other in others if not target.beats(best, other)]:
-        raise PlacementError(
-            f"fits the model in {len(rivals) + 1} or more ways, because what was scanned is "
-            f"symmetric or repeats; {_SUPPLY}"
-        )
-    return Placement(levelled(shift=origin) @ best.matrix, "best_fit")
+    tied = [best, *(other for other in others if not target.beats(best, other))]
+    placements = [Placement(levelled(shift=origin) @ pose.matrix, "best_fit") for pose in tied]
+    if len(placements) > 1:
+        raise AmbiguousError(placements)
+    return placements[0]
 
 
 def place_by_control(control: ControlPoints, design: Design) -> Placement:
@@ -168,10 +176,10 @@ def _surveyed(design: Design) -> list[Placement]:
     return placements
 
 
-def _is_good(pose: Pose) -> bool:
+def _agreement(pose: Pose) -> float:
     """A half-erected frame explains most of the scan; one in a cluttered scan is mostly there."""
     count = len(pose.seen)
-    return pose.members_seen >= min(3, count) and pose.members_seen / count + pose.explained > 0.9
+    return (pose.members_seen / count + pose.explained) * (pose.members_seen >= min(3, count))
 
 
 def _anchor_error(residuals: np.ndarray, unknowns: int) -> float:

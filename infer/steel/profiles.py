@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...geometry.sections import Section, same_shape
+from .assignment import Slabs
 from .faces import Faces, correlate, faces_of, raster
-from .fit import EVIDENCE, Fit, Line, Slabs, refine
+from .fit import EVIDENCE, refine
+from .pose import Fit, Line
 
 _DECISIVE = 10.0
 _RIGID = Line(rigid=True)
@@ -36,7 +38,7 @@ def in_every_turn(sections: Sequence[Section]) -> list[Faces]:
 
 def nearest_in_size(size: np.ndarray, choices: Sequence[Faces], count: int) -> list[Faces]:
     """Return the `count` choices whose width and depth are nearest to (2,) `size`."""
-    gaps = np.linalg.norm(np.array([faces.size for faces in choices]) - size, axis=1)
+    gaps = np.linalg.norm(np.reshape([faces.size for faces in choices], (-1, 2)) - size, axis=1)
     return [choices[index] for index in np.argsort(gaps, kind="stable")[:count]]
 
 

@@ -72,9 +72,9 @@ def _conclude(member: Member, finding: Finding, checks: dict[str, Json]) -> tupl
         return "hidden", ["hidden, or too little of it was scanned"]
     faults, doubts = [], []
     if not found.as_designed:
-        faults.append(
-            f"wrong profile: {found.profile or 'another size'} instead of {member.section.name}"
-        )
+        likeliest = found.fit.faces.section.name
+        guess = f"probably {likeliest}" if found.fit.is_within_rolling else "another size"
+        faults.append(f"wrong profile: {found.profile or guess} instead of {member.section.name}")
     elif found.profile is None:
         doubts.append("the scan does not settle its profile")
     if found.turned:

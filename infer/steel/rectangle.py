@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from ...geometry.sections import Section, profiles_of, same_shape, standard_of
-from .fit import Fit
 from .measure import Measurement
+from .pose import Fit
 from .profiles import in_every_turn
 from .section_model import SectionModel
 from .sighting import REACH, Sighting

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .assignment import Slabs
 from .faces import Faces
-from .fit import Fit, Line, Slabs, refine
+from .fit import refine
 from .locate import locate
+from .pose import Fit, Line
 from .profiles import even_sample
 
 REACH = 0.16  # From its design axis, within which a member is looked for.
@@ -54,12 +56,20 @@ class Sighting:
         fit = replace(rigid, line=fit.line, pose=pose, offsets=None)
         if not (slabs := self.slabs(fit, 70)):
             return None
-        fit = refine(fit, slabs, [0.004, 0.0025, 0, 0, 0])
+        fit = refine(fit, slabs, [0.004, 0.0025, 0, 0, 0, 0])
         for wall in fit.faces.walls:
             for crossed in _across_wall(fit, wall):
                 rivals = refine(fit, slabs, [0] * 2), refine(crossed, slabs, [0.003, 0, 0, 0, 0])
                 fit = max(rivals, key=lambda rival: rival.likelihood)
         return fit
+
+    def closeness(self, fit: Fit, noise: float) -> float:
+        """Return how near the points are to a fit, from 0 to 1. All stretches count alike."""
+        xy, along = self.xy[:_MOST_ROUGH], self.along[:_MOST_ROUGH]
+        gaps = fit.faces.distance(fit.straighten(xy, along)) / (noise + 0.0005)
+        stretch = (along * 12).astype(int)
+        sums = np.bincount(stretch, np.exp(-0.5 * np.minimum(gaps, 9) ** 2))
+        return float(np.mean(sums / (np.bincount(stretch) + 20)))
 
     def stacked(self, fit: Fit, most: int = 1000) -> np.ndarray:
         """Return an even sample of all slabs, laid over each other along the fitted line."""

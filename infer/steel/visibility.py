@@ -24,7 +24,7 @@ class Visibility:
     """The space that a scan shows to be occupied, and the places that it was made from."""
 
     def __init__(self, chunks: Iterable[np.ndarray], stations: np.ndarray) -> None:
-        """Take (n, 3) points in pieces, and (k, 3) scanner positions, of which there may be none."""
+        """Take (n, 3) points in pieces, and the (k, 3) scanner positions that are known."""
         cells, counts = _tally(*map(np.concatenate, zip(*map(_count_cells, chunks), strict=True)))
         # Mixed pixels leave lone points in the air, but so does a far or thinned surface.
         solid = counts > 1
@@ -64,7 +64,7 @@ class Visibility:
         return ~(blocked & (shares < 1 - 0.5 / ranges[:, None])).any(axis=1)
 
     def _surroundings_scanned(self, member: Member, supports: Sequence[Member]) -> bool:
-        """Tell whether the scan holds the joints or the ground of a member, and was not cut there."""
+        """Tell whether the scan holds a member's joints or ground, and was not cut there."""
         ends = np.array([member.start, member.end])
         joints = [
             end for end in ends if any(other.distance(end[None])[0] < 0.25 for other in supports)
