@@ -57,7 +57,8 @@ class Action(bpy.types.Operator):
             return self.fail(error)
 
     def succeed(self, message: str | None) -> set[str]:
-        notice.say(message or "", folder=self.written)
+        if message or notice.failed:  # Else the old one stays, and the panels do not jump.
+            notice.say(message or "", folder=self.written)
         if message:
             self.report({"INFO"}, message)
         viewport.redraw()

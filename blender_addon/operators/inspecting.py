@@ -16,6 +16,7 @@ from ..scene import (
     results,
     scans,
     steelwork,
+    viewport,
 )
 from .base import Action, Steps, Task
 from .files import SomeFiles
@@ -166,11 +167,13 @@ class EditLabels(Action):
         scan = objects.require("CLOUD")
         if scan.mode == "EDIT":
             objects.leave_edit_mode()
+            viewport.see_through(False)
             return
         objects.select([scan])
         faces = painting.domain(scan) == "FACE"
         context.tool_settings.mesh_select_mode = not faces, False, faces
         bpy.ops.object.mode_set(mode="EDIT")
+        viewport.see_through(not faces)  # Else a box would take only one point of each pixel.
 
 
 class CorrectLabels(Action):

@@ -54,6 +54,8 @@ class PlaceCameras(Task):
         placed = yield Job("views.place", source=source, stations=stations, **view_settings())
         made = cameras.replace_cameras(handle.get(), placed["cameras"], placed["size"] / 5)
         previews.store(previews.VIEW, placed["preview"])
+        eyes = [objects.pose(camera)[:3, 3] for camera in made]
+        viewport.frame(np.vstack([scans.bulk(handle.get()), eyes]))
         count = "1 camera" if len(made) == 1 else f"{len(made)} cameras"
         return f"Placed {count} at {placed['gsd']:.2g} mm a pixel."
 

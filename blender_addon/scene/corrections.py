@@ -34,6 +34,7 @@ def correct(scan: Object, action: str, label: int) -> str:
         for name in scans.RESULT_ATTRIBUTES[1:]:  # They were measured with the old labels.
             if name in mesh.attributes and action != "MERGE":
                 meshes.write(mesh, name, np.where(chosen, np.nan, meshes.read(mesh, name)), on)
+        meshes.select(mesh, np.zeros_like(chosen), on == "FACE")  # It would hide the new colours.
         scan.asbuilt.highlight = 0
         scan.asbuilt.show = "LABELS"
     return f"{chosen.sum():,} {on.lower()}s now have {f'label {label}' if label else 'no label'}."

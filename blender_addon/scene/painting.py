@@ -7,11 +7,12 @@ import bpy
 import numpy as np
 
 from ...geometry.palette import instance_colours
+from ...report.steel_colours import VERDICT_COLOURS
 from . import meshes, objects
 from .looks import DISPLAY
 from .objects import Object
 
-Legend = list[tuple[str, list[float]]]  # Each entry's text and linear RGBA.
+Legend = list[tuple[str, list[int]]]  # Each entry's text and sRGB.
 
 # Each way of showing a scan: its name, the attribute that it needs, and its description.
 # Files store the position in this table, so new ones go at its end.
@@ -45,11 +46,9 @@ def label_colours(ids: np.ndarray) -> np.ndarray:
     return linear(instance_colours(np.arange(ids.max(initial=0) + 1))).take(ids, axis=0)
 
 
-def verdict_colour(verdict: str) -> list[float]:
-    from ...report.steel_colours import VERDICT_COLOURS
-
-    code = VERDICT_COLOURS[verdict].lstrip("#")
-    return linear(np.frombuffer(bytes.fromhex(code), np.uint8)).tolist()
+def verdict_colour(verdict: str) -> np.ndarray:
+    """Return (3,) uint8 sRGB, as the report colours this verdict."""
+    return np.frombuffer(bytes.fromhex(VERDICT_COLOURS[verdict].lstrip("#")), np.uint8)
 
 
 def available(scan: Object) -> list[str]:
@@ -107,10 +106,10 @@ def _ramp(values: np.ndarray, form: str, stops: np.ndarray = _RAMP) -> tuple[np.
     low, high = np.quantile(sample, [0.005, 0.995]) if len(sample) else (0.0, 0.0)
     places = np.linspace(0, 254, len(stops))
     tones = np.column_stack([np.interp(np.arange(255), places, stop) for stop in stops.T])
-    table = linear(np.vstack([tones, instance_colours(np.array([0]))]).astype(np.uint8))
+    table = np.vstack([tones, instance_colours(np.array([0]))]).astype(np.uint8)
     steps = ((values - low) * (254 / max(high - low, 1e-6))).clip(0, 254)
     legend = [
         (form.format(low + (high - low) * share), table[int(254 * share)].tolist())
-        for share in ((1, 0.75, 0.5, 0.25, 0) if len(sample) else ())
+        for share in ((0, 0.2, 0.4, 0.6, 0.8, 1) if len(sample) else ())
     ]
-    return table.take(np.nan_to_num(steps, nan=255).astype(np.uint8), axis=0), legend
+    return linear(table).take(np.nan_to_num(steps, nan=255).astype(np.uint8), axis=0), legend

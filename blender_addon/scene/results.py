@@ -81,10 +81,8 @@ def focus(scan: Object) -> None:
     if chosen:
         points = objects.corners(chosen)
     elif marker := objects.alive(finding.marker):
-        chosen = [marker]
-        points = (
-            objects.pose(marker)[:3, 3] + np.outer([-1, 1], [marker.empty_display_size] * 3) * 2
-        )
+        chosen, reach = [marker], 4 * marker.empty_display_size
+        points = objects.pose(marker)[:3, 3] + np.array([[-reach] * 3, [reach] * 3])
     bpy.context.scene.asbuilt.cloud = scan
     if scan.mode == "OBJECT":
         objects.select(chosen or [scan])

@@ -84,7 +84,9 @@ def show_verdicts(model: Object, results: list[Json]) -> None:
     by_guid = {result["guid"]: result for result in results}
     for member in members(model):
         result = by_guid.get(member["guid"])
-        member.color = painting.verdict_colour(result["verdict"]) if result else _STEEL
+        member.color = (
+            painting.linear(painting.verdict_colour(result["verdict"])) if result else _STEEL
+        )
         member["verdict"] = result["verdict"] if result else ""
         member["found_profile"] = (result and result["found_profile"]) or ""
         member["rotated"] = bool(result and result["rotated"])

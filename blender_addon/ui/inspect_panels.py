@@ -6,11 +6,13 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...geometry.palette import instance_colours
 from ...geometry.phases import COLOURS
 from ..operators.inspecting import filament_settings
 from ..scene import cameras, objects, painting, pictures, scans, steelwork
 from ..scene.objects import Object
 from . import widgets
+from .swatches import swatch
 from .widgets import Layout, Sidebar, fields
 
 _MOST_ROWS = 40
@@ -26,8 +28,6 @@ class InspectPanel(Sidebar):
             _micrographs(layout, settings)
             return
         model = objects.current("MODEL") if settings.task == "steel" else None
-        if model:
-            widgets.missing_file(layout, model)
         ready = scan and (model or settings.task == "filaments")
         column = layout.column()
         column.enabled = bool(ready)
@@ -81,13 +81,13 @@ class FindingsList(bpy.types.UIList):
     def draw_item(
         self, context: Any, layout: Layout, data: Any, item: Any, icon: int, owner: Any, name: str
     ) -> None:
-        label = painting.label_colours(np.array([item.label]))[0]
+        label = instance_colours(np.array([item.label]))[0]
         split = layout.split(factor=0.62)
         colour = painting.verdict_colour(item.verdict) if item.guid else label
         if item.marker:
             split.label(text=item.name, icon="ERROR")
         else:
-            widgets.swatch(split, colour, item.name)
+            swatch(split, colour, item.name)
         split.alert = item.verdict == "fail" and not item.guid
         split.label(text=item.value)
 
@@ -105,7 +105,7 @@ class ResultsPanel(Sidebar):
         verdicts = Counter(finding.verdict for finding in settings.findings if finding.guid)
         legend = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         for verdict, count in verdicts.items():
-            widgets.swatch(legend, painting.verdict_colour(verdict), f"{count} {verdict}")
+            swatch(legend, painting.verdict_colour(verdict), f"{count} {verdict}")
         widgets.paragraph(layout, settings.summary)
         if settings.findings:
             layout.template_list(
@@ -134,7 +134,7 @@ class PicturePanel(Sidebar):
         fields(layout, settings, "tint", *["relief"] * section)
         legend = layout.row(align=True)
         for name in ("aggregate", "air") if section else ():
-            widgets.swatch(legend, painting.linear(np.array(COLOURS[name])), name)
+            swatch(legend, COLOURS[name], name)
         table = layout.column(align=True)
         for finding in settings.findings[:_MOST_ROWS]:
             row = table.split(factor=0.62)
@@ -157,6 +157,8 @@ class CorrectPanel(Sidebar):
         layout.operator(
             "asbuilt.edit_labels", text=text, icon="RESTRICT_SELECT_OFF", depress=editing
         )
+        if editing:
+            widgets.paragraph(layout, "Drag a box; it also takes what is behind.")
         column = layout.column(align=True)
         row = column.row(align=True)
         row.operator("asbuilt.correct_labels", text="Assign").action = "ASSIGN"

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import gpu
 
-from ..scene import meshes, objects, painting
+from ..scene import meshes, objects, painting, viewport
 from ..scene.looks import DISPLAY, VIEWPORT_POINTS
 from ..scene.objects import Object
 
@@ -20,7 +20,7 @@ void main() {
                        lens.y * seen.y + skew.y * seen.z + skew.w,
                        lens.z * seen.z + depth_offset, lens.w == 0.0 ? -seen.z : 1.0);
     gl_PointSize = clamp(size / gl_Position.w, 2.0, 32.0);
-    shade = vec4(colour.rgb, opacity);
+    shade = colour;
 }
 """
 
@@ -30,6 +30,7 @@ class _Drawing:
     key: tuple[Any, ...]
     batch: Any
     count: int
+    selected: int
 
 
 _drawings: dict[int, _Drawing] = {}
@@ -40,24 +41,25 @@ def register() -> None:
     if not bpy.app.background:
         _handles.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
     for handlers in (bpy.app.handlers.undo_post, bpy.app.handlers.redo_post):
-        handlers.append(_after_undo)
+        handlers.append(_catch_up)
 
 
 def unregister() -> None:
     while _handles:
         bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
     for handlers in (bpy.app.handlers.undo_post, bpy.app.handlers.redo_post):
-        handlers.remove(_after_undo)
+        handlers.remove(_catch_up)
     _drawings.clear()
 
 
 @bpy.app.handlers.persistent
-def _after_undo(*_: Any) -> None:
-    """Undo in Edit Mode changes neither the mesh nor our revision, so both are refreshed."""
+def _catch_up(*_: Any) -> None:
+    """Selecting and undoing in Edit Mode change neither the mesh nor our revision."""
     for cloud in objects.of_kind("CLOUD"):
         if cloud.mode == "EDIT":
             cloud.update_from_editmode()
             _drawings.pop(cloud.session_uid, None)
+    viewport.redraw()
 
 
 def _draw() -> None:
@@ -75,7 +77,6 @@ def _draw() -> None:
 def _draw_cloud(cloud: Object, region: bpy.types.Region, view: bpy.types.RegionView3D) -> None:
     drawing, shader, lens = _drawing(cloud), _shader(), view.window_matrix
     radius = cloud.asbuilt.point_size / 2000 * max(cloud.scale)
-    editing = cloud.mode == "EDIT"  # Then the selection has to show through.
     shader.bind()
     shader.uniform_float("model_view", view.view_matrix @ cloud.matrix_world)
     shader.uniform_float("lens", (lens[0][0], lens[1][1], lens[2][2], lens[3][3]))
@@ -83,16 +84,13 @@ def _draw_cloud(cloud: Object, region: bpy.types.Region, view: bpy.types.RegionV
     shader.uniform_float("depth_offset", lens[2][3])
     shader.uniform_float("lift", 2.5 * radius * max(drawing.count / VIEWPORT_POINTS, 1) ** 0.5)
     shader.uniform_float("size", radius * lens[0][0] * region.width)
-    shader.uniform_float("opacity", 0.3 if editing else 1.0)
     gpu.state.program_point_size_set(True)
-    gpu.state.depth_test_set("NONE" if editing else "LESS_EQUAL")
-    gpu.state.depth_mask_set(not editing)
-    gpu.state.blend_set("ALPHA" if editing else "NONE")
+    gpu.state.depth_test_set("LESS_EQUAL")
+    gpu.state.depth_mask_set(True)
     drawing.batch.draw(shader)
     gpu.state.program_point_size_set(False)
     gpu.state.depth_test_set("NONE")
     gpu.state.depth_mask_set(False)
-    gpu.state.blend_set("NONE")
 
 
 def _drawing(cloud: Object) -> _Drawing:
@@ -103,14 +101,21 @@ def _drawing(cloud: Object) -> _Drawing:
         layout = gpu.types.GPUVertFormat()
         layout.attr_add(id="position", comp_type="F32", len=3, fetch_mode="FLOAT")
         layout.attr_add(id="colour", comp_type="F32", len=4, fetch_mode="FLOAT")
-        count = len(mesh.vertices)
+        count, selected = len(mesh.vertices), cloud.data.total_vert_sel
         buffer = gpu.types.GPUVertBuf(layout, count)
         if count:
             buffer.attr_fill("position", meshes.positions(mesh))
-            buffer.attr_fill("colour", meshes.read(mesh, DISPLAY))
+            colours = meshes.read(mesh, DISPLAY)
+            if cloud.mode == "EDIT" and ".select_vert" in mesh.attributes:
+                colours[meshes.read(mesh, ".select_vert")] = 1  # Our dots hide Blender's own.
+            buffer.attr_fill("colour", colours)
         cloud.to_mesh_clear()
-        known = _Drawing(key, gpu.types.GPUBatch(type="POINTS", buf=buffer), count)
+        known = _Drawing(key, gpu.types.GPUBatch(type="POINTS", buf=buffer), count, selected)
         _drawings[cloud.session_uid] = known
+    elif known.selected != cloud.data.total_vert_sel and not bpy.app.timers.is_registered(
+        _catch_up
+    ):
+        bpy.app.timers.register(_catch_up)  # Data cannot be changed while it is drawn.
     return known
 
 
@@ -123,7 +128,7 @@ def _shader() -> Any:
     info.push_constant("MAT4", "model_view")
     for name in ("lens", "skew"):
         info.push_constant("VEC4", name)
-    for name in ("depth_offset", "lift", "size", "opacity"):
+    for name in ("depth_offset", "lift", "size"):
         info.push_constant("FLOAT", name)
     info.vertex_in(0, "VEC3", "position")
     info.vertex_in(1, "VEC4", "colour")

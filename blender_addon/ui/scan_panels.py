@@ -7,6 +7,7 @@ import bpy
 from ..engine.health import engine_health
 from ..scene import folders, objects, painting, scans, walls
 from . import widgets
+from .swatches import swatch
 from .widgets import Sidebar, fields
 
 
@@ -24,6 +25,8 @@ class StartPanel(Sidebar):
         row = column.row(align=True)
         row.operator("asbuilt.load_results")
         row.menu("ASBUILT_MT_add", text="Add")
+        for target in filter(None, map(objects.current, ("CLOUD", "MODEL"))):
+            widgets.missing_file(layout, target)
         widgets.activity(layout)
 
 
@@ -61,24 +64,23 @@ class ScanPanel(Sidebar):
         if not faces and len(scan.data.vertices) < settings["count"]:
             size += f", {len(scan.data.vertices):,} shown"
         widgets.paragraph(layout, f"{scan.name}: {size}")
-        widgets.missing_file(layout, scan)
         grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         for mode in painting.available(scan):
             grid.prop_enum(settings, "show", mode)
-        legend = layout.column(align=True)
-        legend.scale_y = 0.75
+        legend = layout.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
         for text, colour in json.loads(settings.legend):
-            widgets.swatch(legend, colour, text)
+            swatch(legend, colour, text)
         row = layout.row(align=True)
         if not faces:
             row.prop(settings, "point_size", text="Dot (mm)")
         unit = scans.unit_name(scan) or "file's"
         row.operator_menu_enum("asbuilt.set_unit", "unit", text=f"Unit: {unit}")
+        row = layout.row(align=True)
         if objects.alive(settings.crop):
-            fields(layout, settings, "crop")
+            row.prop(settings, "crop", text="")
         else:
-            layout.operator("asbuilt.add_crop_box", icon="MESH_CUBE")
-        layout.operator("asbuilt.export_cloud", icon="EXPORT")
+            row.operator("asbuilt.add_crop_box")
+        row.operator("asbuilt.export_cloud")
 
 
 class SettingsPanel(Sidebar):

@@ -9,7 +9,7 @@ from ..engine import locate
 from ..engine.health import engine_health
 from ..notices import EXTRAS, notice
 from ..operators.base import running
-from ..scene import scans
+from ..scene import scans, viewport
 from ..scene.objects import Object
 
 Layout = Any  # bpy.types.UILayout
@@ -18,7 +18,7 @@ Layout = Any  # bpy.types.UILayout
 class Sidebar(bpy.types.Panel):
     """A panel in the Asbuilt tab."""
 
-    bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "Asbuilt"
+    bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", viewport.TAB
 
 
 def fields(layout: Layout, owner: Any, *names: str) -> Layout:
@@ -50,17 +50,22 @@ def paragraph(layout: Layout, text: str, icon: str = "NONE", alert: bool = False
         column.label(text=line, icon="BLANK1" if number and icon != "NONE" else icon)
 
 
-def main_button(layout: Layout, operator: str, **look: Any) -> Any:
-    row = layout.row()
-    row.scale_y = 1.4
-    return row.operator(operator, **look)
-
-
-def swatch(layout: Layout, colour: Any, text: str) -> None:
-    """Draw a dot of a linear RGBA colour before a text."""
+def main_button(layout: Layout, operator: str, **look: Any) -> None:
+    """Draw a large button, or in its place the progress of its job."""
     row = layout.row(align=True)
-    row.template_node_socket(color=colour)
-    row.label(text=text)
+    row.scale_y = 1.4
+    if operator in running:
+        _progress(row, operator)
+    else:
+        row.operator(operator, **look)
+
+
+def _progress(row: Layout, operator: str) -> None:
+    label, process = running[operator]
+    text = "Cancelling" if process.cancelled_at else process.step or label
+    share = f" {process.fraction:.0%}" if process.fraction else ""
+    row.progress(factor=process.fraction or 0.0, text=text + share)
+    row.operator("asbuilt.cancel", text="", icon="X").job = operator
 
 
 def picture(layout: Layout, name: str) -> None:
@@ -80,12 +85,8 @@ def report_buttons(layout: Layout, folder: str) -> None:
 
 def activity(layout: Layout) -> None:
     """Draw the running jobs with their Cancel buttons, and the last message."""
-    for key, (label, process) in running.items():
-        row = layout.row(align=True)
-        text = "Cancelling" if process.cancelled_at else process.step or label
-        share = "" if process.fraction is None else f" {process.fraction:.0%}"
-        row.progress(factor=process.fraction or 0.0, text=text + share)
-        row.operator("asbuilt.cancel", text="", icon="X").job = key
+    for operator in running.keys() - {"asbuilt.install_engine"}:
+        _progress(layout.row(align=True), operator)
     if notice.text:
         paragraph(layout, notice.text, "ERROR" if notice.failed else "INFO", notice.failed)
         if notice.folder:
@@ -108,8 +109,8 @@ def engine_setup(layout: Layout) -> None:
     icon = {True: "CHECKMARK", False: "ERROR", None: "TIME"}[health.usable]
     extras = " Training is installed." if "train" in health.extras else ""
     paragraph(layout, health.text + extras, icon)
-    if not health.usable:
-        paragraph(layout, "It does the measuring, and takes about 700 MB from pypi.org.")
+    if health.usable is False:
+        paragraph(layout, "It does the measuring. Its libraries are downloaded, and take 1 GB.")
     if not bpy.app.online_access:
         paragraph(layout, "Installing it needs online access, which is off.")
         layout.operator(

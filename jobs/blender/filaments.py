@@ -37,7 +37,7 @@ def _plan(plan: Json | None) -> list[str]:
     if plan is None:
         return []
     lines = [form.format(plan[key]) for key, form in _PLAN.items() if plan[key] is not None]
-    return [f"Against the plan: {plan['verdict']}.", *lines, plan["note"]]
+    return [f"Heights against the plan: {plan['verdict']}.", *lines, plan["note"]]
 
 
 def _filament(filament: Json, measure: str, unit: str) -> Json:

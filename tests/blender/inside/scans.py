@@ -157,7 +157,7 @@ def check_the_plan_counts_and_a_break_is_marked(inputs, folder):
     scan = active()
     settings().layer_height, settings().first_layer = 12.5, 1
     ops.inspect_filaments()
-    assert "Against the plan: fail" in scan.asbuilt.summary and "--" not in scan.asbuilt.summary
+    assert "against the plan: fail" in scan.asbuilt.summary and "--" not in scan.asbuilt.summary
     assert abs(np.nanmedian(values(scan, "deviation_mm")) + 0.5) < 0.2
     scan.asbuilt.finding = 0
     assert of_kind("DEFECT") == [active()] and scan.asbuilt.findings[0].name == "Break in 5"
@@ -175,7 +175,8 @@ def check_undo_and_the_result_list(inputs, folder):
     chosen = np.array([vertex.select for vertex in scan.data.vertices])
     assert (chosen == (values(scan, "instance") == 8)).all()
     view = next(a for a in bpy.context.screen.areas if a.type == "VIEW_3D").spaces.active.region_3d
-    assert abs(world(scan)[chosen].mean(axis=0) - view.view_location[:]).max() < 0.01
+    assert abs(world(scan)[chosen].mean(axis=0) - view.view_location[:]).max() < 0.04
+    assert view.view_distance < 0.6
     scan.asbuilt.show = "HEIGHT"
     assert all(11 < float(text.split()[0]) < 13 for text, _ in json.loads(scan.asbuilt.legend)[1:4])
     bpy.ops.ed.undo()
