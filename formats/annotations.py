@@ -11,7 +11,7 @@ from .datasets import MAX_INSTANCES, renumber, split_named
 from .images import IMAGE_SUFFIXES
 
 Labels = tuple[np.ndarray, np.ndarray]  # (h, w) uint16 ids without gaps, and (k,) their classes.
-Shape = tuple[int, int]
+Shape = tuple[int, ...]  # Rows and columns.
 
 
 @dataclass(frozen=True)

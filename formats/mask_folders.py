@@ -142,12 +142,12 @@ def _areas_of_classes(path: Path, colours: list[int], count: int, shape: Shape) 
 def _between_grooves(path: Path, shape: Shape) -> Labels:
     """Return the filaments that white grooves part, each reaching to the grooves' middles."""
     grooves = _values(path, shape) > 0
-    pieces = ndimage.label(grooves, np.ones((3, 3)))[0]  # pyright: ignore
+    pieces = cv2.connectedComponents(grooves.view(np.uint8))[1]
     for number, (_, columns) in enumerate(ndimage.find_objects(pieces), 1):
         if columns.stop - columns.start > shape[1] / 2:  # A brush often stops short of the frame.
             grooves[pieces[:, columns.start] == number, : columns.start] = True
             grooves[pieces[:, columns.stop - 1] == number, columns.stop :] = True
-    areas = ndimage.label(~grooves)[0]  # pyright: ignore
+    areas = cv2.connectedComponents((~grooves).view(np.uint8), connectivity=4)[1].astype(int)
     areas[np.bincount(areas.ravel())[areas] < 0.002 * areas.size] = 0  # Specks inside a groove.
     nearest = ndimage.distance_transform_edt(
         areas == 0, return_distances=False, return_indices=True

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from typing import Any
 
 import numpy as np
 from pycocotools.coco import COCO
@@ -47,7 +48,7 @@ class Scores:
                 middles = [
                     [(s.start + s.stop) / 2 for s in box] for box in (boxes[0][true], boxes[1][own])
                 ]
-                error = float(np.linalg.norm(np.subtract(*middles)))
+                error = float(np.linalg.norm(np.subtract(middles[0], middles[1])))
             self._errors.append((error, error * (mm_per_px or np.nan)))
 
     def summary(self) -> Json:
@@ -82,8 +83,8 @@ class Scores:
         return float(precision[0].mean()), float(precision.mean())
 
     def _indexed(self, annotations: Sequence[Json]) -> COCO:
-        coco = COCO()
-        coco.dataset = {  # pyright: ignore
+        coco: Any = COCO()
+        coco.dataset = {
             "images": self._images,
             "categories": [{"id": index + 1} for index in range(self._class_count)],
             "annotations": [fields | {"id": n} for n, fields in enumerate(annotations, 1)],

@@ -131,7 +131,7 @@ def distinct_masks(masks: np.ndarray) -> np.ndarray:
 
 
 def merge_windows(
-    found: list[Instances], corners: list[tuple[int, int]], shape: tuple[int, ...]
+    found: list[Instances], corners: list[tuple[int, ...]], shape: tuple[int, ...]
 ) -> Instances:
     """Join the instances of equally large windows that agree where the windows overlap.
 

@@ -99,11 +99,9 @@ class Run:
         from ..train.export import load_weights
         from ..train.loop import Plan, Source, Trainer
 
-        card, wanted = self.start and self.start.card, options.classes and list(options.classes)
+        card, wanted = self.start and self.start.card, list(options.classes or ()) or None
         self.preset = options.preset or (card and card.provenance.get("preset"))
-        task.prepare(
-            [files for train, _ in splits for files in train], self.preset, wanted or None, card
-        )
+        task.prepare([files for train, _ in splits for files in train], self.preset, wanted, card)
         self._apply_settings()
         torch.manual_seed(options.seed)
         pretrained = fresh and init is None and self.start is None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 
@@ -33,8 +34,9 @@ class RayCaster:
 
     def __init__(self, parts: Sequence[Part]) -> None:
         require("embreex", "synth")
-        from embreex import mesh_construction, rtcore_scene  # pyright: ignore
-
+        meshes, scenes = (
+            import_module(f"embreex.{n}") for n in ("mesh_construction", "rtcore_scene")
+        )
         starts = np.cumsum([0] + [len(part.vertices) for part in parts])
         self.vertices = np.concatenate([part.vertices for part in parts], dtype=np.float32)
         self.faces = np.concatenate(
@@ -42,8 +44,8 @@ class RayCaster:
         ).astype(np.int32)
         owners = np.repeat(np.arange(len(parts)), [len(part.faces) for part in parts])
         self._part_of_face = np.append(owners, -1).astype(np.int32)
-        self._scene = rtcore_scene.EmbreeScene()
-        mesh_construction.TriangleMesh(self._scene, self.vertices, self.faces)
+        self._scene = scenes.EmbreeScene()
+        meshes.TriangleMesh(self._scene, self.vertices, self.faces)
 
     def cast(self, origins: np.ndarray, directions: np.ndarray) -> Hits:
         """Return the first hit of each ray; origins and directions are (n, 3) or (3,)."""

@@ -82,9 +82,8 @@ class Training(Task):
             vars(self).update(_PUBLISHED[self.task])
         self.name = yolo_weights.network_name(name or self.name or "yolo11n-seg")
         size = choose_size(train, size or self.size, _LARGEST_PX.get(self.task, 640))
-        self.scale = {"window_px": size}
-        if self.task == "steel":
-            self.scale["mm_per_px"] = 1000 * WINDOW / size
+        true_scale = {"mm_per_px": 1000 * WINDOW / size} if self.task == "steel" else {}
+        self.scale = {"window_px": size} | true_scale
         self._windows = Windows(self.task, len(self.classes), size)
         self._mask_ratio = mask_ratio([self._windows.load(files)[1] for files in surveyed(train)])
         self.facts |= {"network": self.name, "ultralytics": yolo_weights.VERSION}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import yaml
 from torch import Tensor
 
 from ..errors import InputError
@@ -38,7 +39,7 @@ def build_network(name: str, class_count: int) -> Any:
     """Return a new `SegmentationModel` with the default weights of its losses."""
     path, scale = _configuration(name)
     # The head that needs no suppression is of no use here: masks decide what is a repetition.
-    layers = tasks.YAML.load(path) | {"scale": scale, "end2end": False}
+    layers: Any = yaml.safe_load(path.read_bytes()) | {"scale": scale, "end2end": False}
     network: Any = tasks.SegmentationModel(layers, nc=class_count, verbose=False)
     network.args = get_cfg()
     return network

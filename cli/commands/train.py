@@ -55,7 +55,8 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train a model and export it as DIR/model.onnx."""
-    arguments = locals() | {"classes": classes and classes.lower().replace(",", " ").split()}
+    arguments = dict(locals())
+    arguments["classes"] = classes and classes.lower().replace(",", " ").split()
     with showing_progress():
         summary = jobs.train(**arguments)
     if summary["note"]:

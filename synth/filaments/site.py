@@ -150,7 +150,7 @@ def _lying_site(
     parts.append(Part(*bed, _finish(style, rng), "bed"))
     parts = [replace(part, vertices=part.vertices @ ONTO_BACK) for part in parts]
     all_round = replace(recipe, sun_azimuth_deg=Range(-180, 180), sun_elevation_deg=Range(20, 80))
-    face = np.linspace(*path, 160)
+    face = np.linspace(path[0], path[1], 160)
     return Site(Scene(parts, *_light(all_round, rng)), style, face, height, None, lying=True)
 
 

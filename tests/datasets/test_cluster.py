@@ -33,6 +33,14 @@ def test_a_workers_complaint_reaches_the_user(cluster, tmp_path):
         )
 
 
+def test_a_batch_of_inspections_is_the_same_on_the_cluster(cluster, walls, tmp_path, contents):
+    photos = sorted((walls / "images/train").iterdir())[:3]
+    far = jobs.filaments(photos, tmp_path / "far", scheduler=cluster.scheduler_address)
+    here = jobs.filaments(photos, tmp_path / "here", jobs=1)
+    assert far["inputs"] == here["inputs"] and here["inputs"][0]["filaments"]
+    assert contents(tmp_path / "far/labels") == contents(tmp_path / "here/labels")
+
+
 def test_a_killed_worker_loses_nothing(cluster, tmp_path, contents):
     pytest.importorskip("embreex")
     victim, killed = next(iter(cluster.workers.values())), []

@@ -1,6 +1,8 @@
 """The YOLO back end, against Ultralytics itself."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -33,6 +35,16 @@ def trained(shapes, tmp_path_factory):
 
 def test_it_learns_the_users_classes(shapes, trained):
     assert jobs.evaluate(shapes, model=trained[0])["mask_map50"] > 0.7
+
+
+def test_its_export_runs_without_torch(shapes, trained, tmp_path):
+    script = (
+        "import sys; sys.modules.update(torch=None, ultralytics=None, onnx=None)\n"
+        "from asbuilt import jobs\n"
+        "print(len(jobs.predict(*sys.argv[1:3], model=sys.argv[3])['inputs'][0]['instances']))"
+    )
+    command = [sys.executable, "-c", script, shapes / "images/val/s20.png", tmp_path, trained[0]]
+    assert int(subprocess.check_output(command)) > 0
 
 
 def test_our_decoding_gives_ultralytics_masks(shapes, trained):
