@@ -2,8 +2,8 @@
 
     python benchmarks/micrographs.py [--side 2048] [--cpu] [--scan 20000]
 
-Ours is the whole job, from the file to the report. The peer is the bare forward pass over the
-same image in 512 px windows without overlap. Needs torch. `--scan` needs Linux.
+Ours is timed from pixels to classes and heights, and as the whole job. The peer is the bare
+forward pass over the same image, in 512 px windows without overlap. Needs torch. `--scan` needs Linux.
 """
 
 import argparse
@@ -21,6 +21,8 @@ import pyvips
 from asbuilt import jobs
 from asbuilt.assets import ASSETS
 from asbuilt.formats.micrographs import read_micrograph
+from asbuilt.infer.micrographs.segmentation import segment
+from asbuilt.infer.model import Model
 
 STARTER = ASSETS / "micrographs.onnx"
 
@@ -44,21 +46,27 @@ def speed(folder: Path, side: int, clock: Callable[[], float]) -> None:
 
     write_scan(path := folder / "section.tif", side)
     network = PublishedUNet(4).eval().to(memory_format=torch.channels_last)
-    image = torch.from_numpy(np.array(read_micrograph(path))).permute(2, 0, 1)[None] / 255
+    pixels = np.array(read_micrograph(path))
+    image = torch.from_numpy(pixels).permute(2, 0, 1)[None] / 255
     windows = [window for band in image.split(512, 2) for window in band.split(512, 3)]
 
-    def ours() -> None:
-        jobs.micrographs(path, folder / "out", model=STARTER, um_per_px=20)
-
-    own = min(seconds(ours, clock) for _ in range(3)) / side**2 * 1e6
+    model = Model("micrographs")
+    ours = {
+        "Micrograph, per megapixel": lambda: segment(model, pixels),
+        "The same from the file to the report": lambda: jobs.micrographs(
+            path, folder / "out", model=STARTER, um_per_px=20
+        ),
+    }
     with torch.inference_mode():
         network(windows[0])
-        peer = seconds(lambda: [network(w).argmax(1) for w in windows], clock) / side**2 * 1e6
+        peer = seconds(lambda: [network(w) for w in windows], clock) / side**2 * 1e6
     print("| Work | Ours | Peer | Its time | Ratio |\n|---|---|---|---|---|")
-    print(
-        f"| Micrograph, per megapixel | {own:.2f} s | The 31 M-weight U-Net in torch "
-        f"| {peer:.2f} s | {peer / own:.1f}× |"
-    )
+    for name, work in ours.items():
+        own = min(seconds(work, clock) for _ in range(3)) / side**2 * 1e6
+        print(
+            f"| {name} | {own:.2f} s | The 31 M-weight U-Net in torch | {peer:.2f} s "
+            f"| {peer / own:.1f}× |"
+        )
 
 
 def memory(folder: Path, side: int) -> None:

@@ -1,5 +1,6 @@
 """`asbuilt micrographs`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -50,16 +51,17 @@ def micrographs(
     has_air = not network or "air" in network.card.channels
     conditions = Conditions(um_per_px, paste_percent, has_air)
     read = [*paths, *(s.path if isinstance(s, Model) else s for s in sources)]
-    with staged_folder(Path(output), read) as folder:
+    with staged_folder(Path(output), read) as folder, ThreadPoolExecutor(1) as writer:
         sections, counts = [], []
         named = zip(paths, unique_stems(paths), sources, strict=True)
         for path, stem, source in progress.track(named, "Inspecting", len(paths)):
             labels, picture, height = _classify(path, source)
-            head = _write_maps(folder, stem, labels, height)
+            writing = writer.submit(_write_maps, folder, stem, labels, height)
             counts.append(count_section(labels, um_per_px))
             figures = air_void_figures(counts[-1:], conditions)
             notes = _notes(figures, conditions, stated_um_per_px(path))
-            record = {"file": path.name, "path": path.resolve()} | head | figures | {"notes": notes}
+            head = {"file": path.name, "path": path.resolve()} | writing.result()
+            record = head | figures | {"notes": notes}
             sections.append(prepare_section(plain(record), picture, labels, height, len(paths)))
             del labels, height  # Before the next scan is read.
         body = _body(sections, air_void_figures(counts, conditions), network, um_per_px)

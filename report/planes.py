@@ -24,8 +24,10 @@ def phase_overlay(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
     labels = cv2.resize(labels, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     colours = phase_colours(labels)
     outline = labels != cv2.erode(labels, np.ones((3, 3), np.uint8))
-    tinted = np.where(outline[..., None], colours, cv2.addWeighted(picture, 0.7, colours, 0.3, 0))
-    return np.where((labels == PASTE)[..., None], picture, tinted)
+    tinted = cv2.copyTo(
+        colours, outline.view(np.uint8), cv2.addWeighted(picture, 0.7, colours, 0.3, 0)
+    )
+    return cv2.copyTo(picture, (labels == PASTE).view(np.uint8), tinted)
 
 
 def coloured(plane: np.ndarray, shape: tuple[int, ...], colour_map: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import cv2
@@ -95,7 +96,7 @@ class Training(Task):
     def loss(self, logits: Sequence[Tensor], targets: Sequence[Tensor]) -> Tensor:
         shares, height = targets
         planes = logits[0].contiguous().split(1, dim=1)
-        log_chances = self._class_logits(planes).log_softmax(1)
+        log_chances = torch.cat(self._class_logits(planes), dim=1).log_softmax(1)
         loss = -(shares * log_chances).sum() / height.numel()
         if "air" in self._learnt:  # Air is a few percent of the pixels, and what is reported.
             air = self._learnt.index("air")
@@ -110,18 +111,23 @@ class Training(Task):
 
     def activate(self, logits: Sequence[Tensor]) -> tuple[Tensor, ...]:
         planes = [logits[0][:, i : i + 1] for i in range(len(PHASES) + 1)]
-        maps = [self._class_logits(planes).softmax(1)]
+        # A softmax, spelt out: on so few classes ONNX Runtime's own takes a third of the time.
+        classes = self._class_logits(planes)
+        largest = reduce(torch.maximum, classes)
+        odds = [(plane - largest).exp() for plane in classes]
+        total = reduce(torch.add, odds)
+        maps = [plane / total for plane in odds]
         if self._depths:
             maps.append((0.5 + planes[-1] / 4).clamp(0, 1))
         return (torch.cat(maps, dim=1),)
 
-    def _class_logits(self, planes: Sequence[Tensor]) -> Tensor:
+    def _class_logits(self, planes: Sequence[Tensor]) -> list[Tensor]:
         """Return the learnt classes' logits. A class that nobody labelled is a kind of paste."""
         named = dict(zip(PHASES, planes, strict=False))
         for name in _OPTIONAL:
             if name not in self._learnt:
                 named["paste"] = torch.maximum(named["paste"], named[name])
-        return torch.cat([named[name] for name in self._learnt], dim=1)
+        return [named[name] for name in self._learnt]
 
     def _example(self, files: SampleFiles) -> _Example:
         if example := self._cache.get(files):

@@ -7,12 +7,14 @@ from itertools import pairwise, product
 import numpy as np
 
 from ... import progress
-from ...geometry.phases import PHASES
+from ...geometry.phases import AIR, PHASES
 from ..model import Model
 from ..tiling import window_starts
 from .scale import enlarge, shrink_image
 
-_WINDOW, _OVERLAP = 768, 96
+_WINDOW, _OVERLAP = 768, 64
+# The likeliest class alone loses air: faint voids are few pixels among much paste.
+_AIR_WEIGHT = 1.4
 Area = tuple[slice, slice]
 
 
@@ -42,6 +44,8 @@ def segment(model: Model, image: np.ndarray) -> Segmentation:
     for maps, inner, area in predict_windows(model, image, shrink):
         rows, columns = (slice(s.start * shrink, s.stop * shrink) for s in area)
         chosen = labels[rows, columns]
+        if AIR in values:
+            maps[values.index(np.uint8(AIR))] *= _AIR_WEIGHT
         # Plane by plane: enlarged all at once, they could take a gigabyte.
         planes = (enlarge(plane, shrink, inner, chosen.shape) for plane in maps)
         best = next(planes)

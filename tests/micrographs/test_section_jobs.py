@@ -98,11 +98,11 @@ def test_the_starter_on_unseen_sections(starter, tmp_path):
 
 
 class Brightness:
-    """Stands in for a model: dark is air, and the height is the brightness."""
+    """Stands in for a model: dark is aggregate, and the height is the brightness."""
 
     def __init__(self, shrink):
         self.card = ModelCard(
-            "micrographs", "unet", ["paste", "air", "height"], [], {"shrink": shrink}
+            "micrographs", "unet", ["paste", "aggregate", "height"], [], {"shrink": shrink}
         )
 
     def run(self, images):
@@ -119,7 +119,7 @@ def test_windows_leave_no_seam_or_shift(monkeypatch, shrink, shape):
     found = segmentation.segment(Brightness(shrink), np.dstack([grey] * 3))
     assert np.abs(found.height.astype(int) - grey)[2:-2, 2:-2].max(initial=0) <= (shrink > 1) * 2
     clear = np.abs(grey.astype(int) - 128) > 5
-    assert np.array_equal(found.labels[clear], np.where(grey < 128, 2, 0)[clear])
+    assert np.array_equal(found.labels[clear], np.where(grey < 128, 1, 0)[clear])
 
 
 def test_only_coarse_labels_are_learnt_at_a_coarse_scale():
