@@ -16,6 +16,7 @@ PROFILES = {  # How far a bead stands out, from 0 at a seam to 1, at t from 0 to
     "arch": lambda t: np.sin(np.pi * t),
     "sine": lambda t: np.sin(np.pi * t) ** 2,
     "flat": lambda t: (1 - np.abs(2 * t - 1) ** 5) ** 0.6,
+    "notched": lambda t: 1 - np.exp(-((np.minimum(t, 1 - t) / 0.1) ** 2)),
     "sagging": lambda t: np.sin(np.pi * t**0.7) ** 0.7,
 }
 
@@ -34,6 +35,7 @@ class Spec:
     scatter: float = 0.06
     wobble: float = 0.03
     roughness: float = 0.0001
+    grain: float = 0.002  # Size of the roughness.
     noise: float = 0.0002
     plan: str = "flat"  # Or "bowed", or "lobed", which is closed.
     both_sides: bool = False
@@ -77,7 +79,7 @@ def simulate(spec: Spec, seed: int = 0) -> WallScan:
     below, above = (map_coordinates(seams, [layer + k, along * 2000], order=1) for k in (0, 1))
     z = below + t * (above - below)
     out = spec.width / 2 + bulges[layer] * PROFILES[spec.profile](t)
-    grain = gaussian_filter(rng.normal(size=(512, 512)), 2, mode="wrap")
+    grain = gaussian_filter(rng.normal(size=(512, 512)), 1000 * spec.grain, mode="wrap")
     texel = np.array([along * spec.length, z]) * 1000
     out += map_coordinates(grain / grain.std(), texel, order=1, mode="grid-wrap") * spec.roughness
     broken = rng.permutation(spec.layers)[: spec.breaks]

@@ -56,7 +56,7 @@ class Frames:
         if not (path.exists() or source.isdigit() or "://" in source):
             raise InputError(f"{source}: no such file or folder")
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Its complaints would add lines.
-        cv2.utils.logging.setLogLevel(0)  # pyright: ignore[reportAttributeAccessIssue]
+        getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # pyright: ignore[reportAttributeAccessIssue]
         is_camera = source.isdigit() and not path.exists()
         capture = cv2.VideoCapture(int(source) if is_camera else source)
         if not capture.isOpened():

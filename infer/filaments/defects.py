@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from .bands import Band, Edge
 from .maps import Maps
-from .tracing import Band, Edge
 
 KINDS = ("break", "thin", "thick", "tearing", "merged", "bulge")
 _UNEVEN = 0.25  # Share of its own median by which a run's height must differ.
@@ -68,8 +68,8 @@ def gaps_in_photo(bands: list[Band], maps: Maps) -> list[Flaw]:
     flaws = []
     for index, band in enumerate(bands):
         whole = band.bridged()
-        own, *beside = (sample_rows(maps.body, whole, at) > 0.5 for at in (0.5, -0.5, 1.5))
-        tone = sample_rows(maps.grey, whole, 0.5).astype(float)
+        own, *beside = (whole.sample(maps.body, at) > 0.5 for at in (0.5, -0.5, 1.5))
+        tone = whole.sample(maps.grey, 0.5).astype(float)
         framed = running_mean((whole.edges == Edge.FRAME).any(axis=0), 4 * maps.pitch) > 1e-3
         beside = [side for side in beside if side.mean() > 0.5]
         for a, b in stretches(~own & ~np.isin(whole.x, band.x), 0.4 * maps.pitch, 0.3 * maps.pitch):
@@ -96,12 +96,6 @@ def close_up(flaw: Flaw, band: Band, maps: Maps) -> np.ndarray:
     return cv2.resize(picture, None, fx=shrink, fy=max(shrink, 0.25), interpolation=cv2.INTER_AREA)
 
 
-def sample_rows(image: np.ndarray, band: Band, share: float) -> np.ndarray:
-    """Return (n,) values at a `share` of the way from the band's top to its bottom."""
-    rows = (band.rows[0] + share * band.thickness).astype(int)
-    return image[rows.clip(0, len(image) - 1), band.x]
-
-
 def stretches(where: np.ndarray, shortest: float, bridge: float) -> list[tuple[int, int]]:
     """Return start and stop of the long runs in (n,) bool, joined over gaps up to `bridge`."""
     places = np.flatnonzero(where)
@@ -125,8 +119,8 @@ def _suspects(
     limit = max(_UNEVEN, 5 * float(np.median(np.abs(excess[seen]))))
     double = seen & (band.thickness > _DOUBLE * pitch)
     double &= not (lowest and usual > _DOUBLE * pitch)  # Printers often start high.
-    inside = sample_rows(maps.body, band, -0.4) > 0.5
-    fused = clear & inside & (band.edges[0] == Edge.GUESS) & (sample_rows(maps.seam, band, 0) < 0.1)
+    inside = band.sample(maps.body, -0.4) > 0.5
+    fused = clear & inside & (band.edges[0] == Edge.GUESS) & (band.sample(maps.seam, 0) < 0.1)
     yield "merged", stretches(double | fused, 1.5 * long, pitch / 2)
     yield "thin", stretches(excess < -limit, long, pitch / 2)
     yield "thick", stretches((excess > limit) & ~double, long, pitch / 2)
@@ -136,8 +130,8 @@ def _suspects(
 def _tears(band: Band, seen: np.ndarray, maps: Maps) -> list[tuple[int, int]]:
     """Return the runs of narrow cracks across the bead that are nearly as dark as its seams."""
     shares = np.linspace(0.2, 0.8, 9)
-    tone = np.mean([sample_rows(maps.grey, band, at) for at in shares], axis=0, dtype=np.float32)
-    seams = np.mean([sample_rows(maps.grey, band, at) for at in (0, 1)], axis=0)
+    tone = np.mean([band.sample(maps.grey, at) for at in shares], axis=0, dtype=np.float32)
+    seams = np.mean([band.sample(maps.grey, at) for at in (0, 1)], axis=0)
     contrast = max(float(np.median((tone - seams)[seen])), 30)
     width = np.ones((1, 2 * round(0.2 * maps.pitch) + 1), np.uint8)
     inner = running_mean(np.pad(~seen, 1, constant_values=True), maps.pitch)[1:-1] < 1e-3

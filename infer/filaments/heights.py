@@ -6,8 +6,8 @@ from enum import StrEnum
 import cv2
 import numpy as np
 
+from .bands import Band, Edge, paint_labels
 from .maps import Maps
-from .tracing import Band, Edge, paint_labels
 
 
 class Status(StrEnum):

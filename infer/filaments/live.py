@@ -6,12 +6,13 @@ import numpy as np
 
 from ...geometry.homography import shifting, warp_image
 from ..model import Model
+from .bands import Band, Edge
 from .defects import find_flaws, gaps_in_photo, running_mean
 from .heights import Status, heights_across, judge, shows_top_face, under_nozzle
 from .maps import predict_maps, working_pitch
 from .photos import Tracing, brighten, trace_photo
 from .rectify import Rectified
-from .tracing import Band, Edge, trace_bands
+from .tracing import trace_bands
 
 _ABOVE, _BELOW = 1.7, 3.6  # Pitches of the strip round the top of the newest layer.
 _STRIP_COLUMNS = 704  # At the working scale. More would add time, and no precision to a median.

@@ -14,6 +14,7 @@ _COARSEST_ROWS = 64  # Shows two or three layers at the working pitch.
 _MOST_ZOOM = 3.0  # Layers of 4 px are the finest that can be told apart.
 _TRUSTED_PITCH = (0.4, 2.4)  # In working pitches.
 _SEARCH_WINDOWS = 6
+_TINY_PIXELS = 40_000
 _TRACING_PITCH = 24.0
 _MOST_PIXELS = 64_000_000
 
@@ -53,6 +54,10 @@ class Guess:
     def is_sure(self) -> bool:
         return self.support > 0.3 and self.certainty > 0.75
 
+    @property
+    def is_likely(self) -> bool:
+        return self.support > 0.25 and self.certainty > 0.6
+
 
 def working_pitch(model: Model) -> float:
     """Return the layer height in pixels at which a model's maps are traced."""
@@ -75,6 +80,9 @@ def predict_maps(
     scaled = _resize(image, zoom)
     if model.card.arch == "yolo":
         body, seam, nozzle = instance_maps(model, image, scaled.shape, pitch * zoom)
+    elif scaled.size < 3 * _TINY_PIXELS:  # A second look costs little, and steadies the seams.
+        direct, mirrored = model.run(np.array([scaled, scaled[:, ::-1]]))[0]
+        body, seam, nozzle = (direct + mirrored[..., ::-1]) / 2
     else:
         body, seam, nozzle = blend_windows(lambda window: model.run(window[None])[0][0], scaled)
     actual = scaled.shape[1] / image.shape[1], scaled.shape[0] / image.shape[0]
@@ -95,11 +103,14 @@ def find_pitch(model: Model, image: np.ndarray) -> Guess | None:
     working = working_pitch(model)
     zoom, guesses = min(_COARSEST_ROWS / len(image), _MOST_ZOOM), []
     while zoom <= _MOST_ZOOM:
-        if guess := _guess_at(model, image, zoom):
-            guesses.append(guess)
-            if guess.is_sure and guess.pitch * zoom > working / 2:
-                break
-        elif guesses and max(g.pitch for g in guesses) * zoom > 4 * working:
+        guess = _guess_at(model, image, zoom)
+        guesses += [guess] if guess else []
+        if guess and guess.is_sure and guess.pitch * zoom > working / 2:
+            break
+        # Finer scales would only show the grain of layers that were seen well enough.
+        if any(g.is_likely and g.pitch * zoom > 1.5 * working for g in guesses):
+            break
+        if not guess and guesses and max(g.pitch for g in guesses) * zoom > 4 * working:
             break
         zoom *= 2
     return max(guesses, key=lambda guess: guess.score, default=None)

@@ -8,12 +8,14 @@ import numpy as np
 from ...geometry.homography import levelling, stretch, transform
 from ..model import Model
 from .backdrop import clear_backdrop
+from .bands import Band, paint_labels
 from .defects import Defect, Flaw, close_up, find_flaws, gaps_in_photo
 from .heights import Filament, Status, heights_across, inscribed_heights, judge, shows_top_face
 from .maps import Maps, find_pitch, predict_maps
 from .rectify import Rectified, find_perspective, likely_rolls, rectify
 from .scale import Scale
-from .tracing import Band, paint_labels, trace_bands
+from .sifting import clarity
+from .tracing import trace_bands
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def trace_photo(model: Model, photo: np.ndarray, flat: bool = False) -> Tracing 
         view = rectify(photo, levelling(roll))
         if guess := find_pitch(model, view.image):
             tried.append((guess.score * (1.5 if roll == 0 else 1), guess.pitch, view))
-            if guess.is_sure:
+            if guess.is_likely:
                 break
     if not tried:
         return None
@@ -93,7 +95,10 @@ def segment(model: Model, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     traced = trace_photo(model, image)
     if traced is None:
         return np.zeros(image.shape[:2], np.uint16), np.empty(0)
-    scores = [band.confidence(traced.maps) for band in traced.bands]
+    scores = [
+        clarity(band, traced.maps) * min(band.thickness.sum() / traced.maps.pitch**2 / 3, 1) ** 0.5
+        for band in traced.bands
+    ]
     return traced.labels(image.shape[:2]), np.array(scores)
 
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from ...geometry.homography import levelling, shifting, transform, warp_image
+from .bands import Band, Edge
 from .maps import Maps
-from .tracing import Band, Edge
 
 _LEVEL_ENOUGH = np.radians(12)
 _LEAST_LAYERS = 6  # With fewer, uneven layers pass for perspective.

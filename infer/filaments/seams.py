@@ -11,6 +11,9 @@ from .ridges import ridge_points, ridge_runs
 _SAME_SEAM = 0.3  # Pitches within which two lines are one seam.
 _SHORT_GAP = 2.0  # Pitches over which a seam is bridged without further evidence.
 _DOUBLE_LAYER = 1.4  # A band this many pitches high has room for a seam that does not show.
+_SINGLE_LAYER = 1.2  # And one this low has none.
+_STEADY = 0.5  # Pitches over which a seam is averaged.
+_FAINT = 0.85  # Of the strength of an image's clear seams.
 
 
 class Flow:
@@ -73,7 +76,42 @@ def trace_seams(maps: Maps) -> Seams:
         if evidence[seam].any():  # Not yet part of a stronger one.
             bridger.complete(seam)
     whole = evidence.any(axis=1)
-    return Seams(rows[whole], evidence[whole] > 0.35, flow)
+    rows, evidence = rows[whole], evidence[whole]
+    real = ~_tool_marks(rows, evidence)
+    return Seams(_steadied(rows[real], maps.pitch), evidence[real] > 0.35, flow)
+
+
+def _steadied(rows: np.ndarray, pitch: float) -> np.ndarray:
+    """Return (seams, w) rows that no longer dodge every pit and grain beside the seam."""
+    if not len(rows):
+        return rows
+    known, kernel = np.isfinite(rows), (2 * round(_STEADY * pitch / 2) + 1, 1)
+    total, count = (
+        cv2.blur(cv2.blur(np.ascontiguousarray(values, np.float32), kernel), kernel)
+        for values in (np.where(known, rows, 0), known)
+    )
+    # A one-sided mean would bend the ends of a slanting seam.
+    return np.where(known & (count > 0.95), total / count.clip(0.5), rows)
+
+
+def _tool_marks(rows: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Return (seams,) bool: faint lines that split what would be a layer like the others."""
+    marks = np.zeros(len(rows), bool)
+    if len(rows) < 4:
+        return marks
+    strength = evidence.sum(axis=1) / np.isfinite(rows).sum(axis=1)
+    columns = rows[:, :: rows.shape[1] // 24 + 1]
+    order = np.argsort(columns, axis=0)
+    gaps = np.diff(np.take_along_axis(columns, order, axis=0), axis=0)
+    for seam in np.flatnonzero(strength < _FAINT * np.quantile(strength, 0.75)):
+        place, column = np.nonzero((order[1:-1] == seam) & np.isfinite(gaps[1:]))
+        others = gaps.copy()
+        others[place, column] = others[place + 1, column] = np.nan
+        others = others[:, column][np.isfinite(others[:, column])]
+        if len(others):
+            both = np.median(gaps[place, column] + gaps[place + 1, column])
+            marks[seam] = both < _SINGLE_LAYER * np.median(others)
+    return marks
 
 
 class _Bridger:

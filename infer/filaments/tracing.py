@@ -1,112 +1,35 @@
 """Filaments: the bands of body between one seam and the next."""
 
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from .bands import Band, Edge
+from .grooves import settle_seams
 from .maps import Maps
 from .ridges import chains
 from .seams import Flow, Seams, trace_seams
+from .sifting import CLEAR_IN_PHOTO, CLEAR_IN_RELIEF, believable
 
 _LONGEST_GAP = 15.0  # Pitches over which a hidden or broken filament keeps its id.
+_ONE_LAYER = 1.45  # Pitches: two bands that are lower together are parts of one.
 _SURE_FLOW = 6.0  # Pitches beyond which the level is a better guide than the neighbours.
 
 
-class Edge(IntEnum):
-    """What bounds a filament in one column."""
-
-    SEAM = 0  # A seam that was seen, with another filament beyond it.
-    FREE = 1  # A line that was seen, with no filament beyond it.
-    GUESS = 2  # A bridged seam, or the body's own outline.
-    FRAME = 3
-
-
-@dataclass(frozen=True)
-class Band:
-    """One filament in the maps' pixels, in the n columns where it shows.
-
-    x: (n,) int, ascending.
-    rows: (2, n) float rows of its top and bottom.
-    edges: (2, n) `Edge` of its top and bottom.
-    """
-
-    x: np.ndarray
-    rows: np.ndarray
-    edges: np.ndarray
-
-    @property
-    def middle(self) -> np.ndarray:
-        return self.rows.mean(axis=0)
-
-    @property
-    def thickness(self) -> np.ndarray:
-        """(n,) rows from top to bottom."""
-        return self.rows[1] - self.rows[0]
-
-    def runs(self) -> list[np.ndarray]:
-        """Return the indices of each stretch of neighbouring columns."""
-        return np.split(np.arange(len(self.x)), np.flatnonzero(np.diff(self.x) > 1) + 1)
-
-    def bridged(self) -> "Band":
-        """Return the band in every column between its ends, guessed straight across its gaps."""
-        x = np.arange(self.x[0], self.x[-1] + 1)
-        edges = np.full((2, len(x)), Edge.GUESS, self.edges.dtype)
-        edges[:, self.x - x[0]] = self.edges
-        return Band(x, np.array([np.interp(x, self.x, rows) for rows in self.rows]), edges)
-
-    def smoothed(self, width: float) -> "Band":
-        """Return the band with its edges averaged over about `width` columns."""
-        rows, kernel = self.rows.copy(), (2 * round(width / 2) + 1, 1)
-        for run in self.runs():
-            rows[:, run] = cv2.blur(cv2.blur(rows[:, run], kernel), kernel)
-        return Band(self.x, rows, self.edges)
-
-    def slope(self, pitch: float) -> np.ndarray:
-        """Return (n,) rows for each column, averaged over two pitches."""
-        steps = np.gradient(self.bridged().middle)
-        return cv2.blur(steps[None], (2 * round(pitch) + 1, 1))[0, self.x - self.x[0]]
-
-    def confidence(self, maps: Maps) -> float:
-        """Return from 0 to 1 how much of the band is body, bounded by what was seen, and long."""
-        body = maps.body[self.middle.astype(int).clip(max=len(maps.body) - 1), self.x].mean()
-        bounded = (self.edges != Edge.GUESS).mean()
-        size = min(self.thickness.sum() / (3 * maps.pitch**2), 1)
-        return float(body * (0.5 + 0.5 * bounded) * (0.5 + 0.5 * size))
-
-    def take(self, columns: np.ndarray) -> "Band":
-        return Band(self.x[columns], self.rows[:, columns], self.edges[:, columns])
-
-
-def trace_bands(maps: Maps, level: bool = False) -> list[Band]:
+def trace_bands(maps: Maps, relief: np.ndarray | None = None) -> list[Band]:
     """Return the filaments, lowest first.
 
-    level: whether the view is level, so that a layer can be followed across a gap of any length.
+    relief: (h, w) for a scan's level view, where a layer can be followed across any gap.
     """
-    seams = trace_seams(maps)
+    seams, level = trace_seams(maps), relief is not None
+    if relief is not None and len(seams.rows):
+        seams = replace(seams, rows=settle_seams(seams.rows, relief, maps.pitch))
     cuts = _cut_columns(maps, seams)
     pieces = [cuts.take(run) for run in _link_columns(cuts) if len(run) > 0.25 * maps.pitch]
-    joined = _join(pieces, seams.flow, maps.pitch, level)
-    bands = _without_strays([band for band in joined if _is_filament(band, maps)])
+    joined = _splice(_join(pieces, seams.flow, maps.pitch, level), maps.pitch)
+    bands = believable(joined, maps, CLEAR_IN_RELIEF if level else CLEAR_IN_PHOTO)
     return sorted(bands, key=lambda band: -np.median(band.middle - seams.flow.drift[band.x]))
-
-
-def paint_labels(bands: list[Band], zoom: tuple[float, float], size: tuple[int, ...]) -> np.ndarray:
-    """Return the (h, w) uint16 image of `size` in which band i has id i + 1."""
-    labels = np.zeros(size, np.uint16)
-    for label, band in enumerate(bands, 1):
-        for run in band.runs():
-            x = band.x[run]
-            first, stop = np.ceil(np.array([x[0], x[-1] + 1]) / zoom[0] - 0.5).astype(int)
-            columns = (np.arange(first, min(stop, size[1])) + 0.5) * zoom[0] - 0.5
-            if not len(columns):
-                continue
-            top, bottom = (np.interp(columns, x, rows[run]) / zoom[1] for rows in band.rows)
-            low, high = int(top.min()), min(int(bottom.max()) + 1, size[0])
-            y = np.arange(low, high)[:, None] + 0.5
-            labels[low:high, first:stop][(y >= top) & (y < bottom)] = label
-    return labels
 
 
 def _cut_columns(maps: Maps, seams: Seams) -> Band:
@@ -174,10 +97,44 @@ def _join(pieces: list[Band], flow: Flow, pitch: float, level: bool) -> list[Ban
         if not linked[i] and j not in taken:
             following[i], linked[i] = j, True
             taken.add(j)
-    return [
-        Band(*(np.hstack([getattr(pieces[i], name) for i in chain]) for name in vars(pieces[0])))
-        for chain in chains(following, linked)
+    return [Band.joined([pieces[i] for i in chain]) for chain in chains(following, linked)]
+
+
+def _splice(bands: list[Band], pitch: float) -> list[Band]:
+    """Unite bands that share one layer for a stretch, where a seam was traced twice."""
+    kept: list[Band] = []
+    for band in sorted(bands, key=lambda band: -len(band.x)):
+        while (
+            other := next((k for k in kept if _share_a_layer(k, band, pitch)), None)
+        ) is not None:
+            kept = [k for k in kept if k is not other]
+            band = _union(other, band)
+        kept.append(band)
+    return kept
+
+
+def _share_a_layer(one: Band, other: Band, pitch: float) -> bool:
+    (top, bottom), (other_top, other_bottom) = one.bounds, other.bounds
+    if top > other_bottom + 1 or other_top > bottom + 1:
+        return False
+    _, ours, theirs = np.intersect1d(one.x, other.x, assume_unique=True, return_indices=True)
+    if not 0 < len(ours) < 0.6 * max(len(one.x), len(other.x)):
+        return False
+    a, b = one.take(ours), other.take(theirs)
+    both = np.maximum(a.rows[1], b.rows[1]) - np.minimum(a.rows[0], b.rows[0])
+    framed = (a.edges == Edge.FRAME).any() or (b.edges == Edge.FRAME).any()
+    return not framed and np.quantile(both, 0.8) < _ONE_LAYER * pitch
+
+
+def _union(one: Band, other: Band) -> Band:
+    both = Band.joined([one, other])
+    x, rows, edges = both.x, both.rows, both.edges
+    starts = np.flatnonzero(np.diff(np.sort(x), prepend=-1))
+    outermost = [
+        np.lexsort((sign * line, x))[starts] for line, sign in zip(rows, (1, -1), strict=True)
     ]
+    picked = np.array([[0], [1]]), np.array(outermost)
+    return Band(x[outermost[0]], rows[picked], edges[picked])
 
 
 def _anchor(piece: Band, pitch: float, step: int) -> tuple[int, float]:
@@ -185,26 +142,3 @@ def _anchor(piece: Band, pitch: float, step: int) -> tuple[int, float]:
     index = min(round(0.4 * pitch), len(piece.x) // 2)
     index = index if step > 0 else -1 - index
     return int(piece.x[index]), float(piece.rows[:, index].mean())
-
-
-def _without_strays(bands: list[Band]) -> list[Band]:
-    """Beside a stack of layers, a short band that touches none of them is background."""
-    touching = [(band.edges == Edge.SEAM).any(axis=0).mean() > 0.1 for band in bands]
-    stacked = [len(band.x) for band, touches in zip(bands, touching, strict=True) if touches]
-    longest = max(stacked, default=0)
-    return [
-        band
-        for band, touches in zip(bands, touching, strict=True)
-        if len(band.x) >= (0.04 if touches else 0.3) * longest
-    ]
-
-
-def _is_filament(band: Band, maps: Maps) -> bool:
-    """Tell filaments from slivers, and from patches of bare concrete."""
-    seen = band.edges <= Edge.FREE
-    framed = (band.edges == Edge.FRAME).any(axis=0).mean() > 0.5
-    thickness = np.median(band.thickness) / maps.pitch
-    length = seen.any(axis=0).sum() / min(maps.pitch, maps.body.shape[1] / 3)
-    if framed:
-        return bool(length > 0.5 and thickness < 2.5)
-    return bool(length > 1.5 and seen.any(axis=0).mean() > 0.3 and 0.25 < thickness < 4)

@@ -24,7 +24,7 @@ def find_up(points: np.ndarray, patch: np.ndarray) -> np.ndarray:
     centres, spread, axes = _patch_shapes(points, patch)
     # Along a bead the surface's normal does not turn; across it, it does.
     beaded = (spread[:, 1] > 1.6 * spread[:, 0]) & (spread[:, 1] > 0.02 * spread[:, 2])
-    if beaded.sum() < 5:
+    if beaded.sum() < max(5, 0.08 * len(beaded)):  # So few may be a plain wall's edges.
         return UP
     plain = ~beaded & (spread[:, 1] < 0.2 * spread[:, 2])
     along = axes[beaded, :, 0]

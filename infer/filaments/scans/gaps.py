@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ..defects import Flaw, running_mean, sample_rows, stretches
+from ..bands import Band
+from ..defects import Flaw, running_mean, stretches
 from ..maps import Maps
-from ..tracing import Band
 from .faces import Face
 
 _SHORTEST_BREAK_M = 0.008
@@ -111,11 +111,11 @@ class Gaps:
 
     def _points(self, band: Band, shift: int) -> np.ndarray:
         """Return (n,) points in each column of the bead's core, `shift` layers lower."""
-        top, bottom = (sample_rows(self._above, band, share + shift) for share in _CORE)
+        top, bottom = (band.sample(self._above, share + shift) for share in _CORE)
         return bottom - top
 
     def _depths(self, band: Band, *shares: float) -> np.ndarray:
-        return np.mean([sample_rows(self._depth, band, share) for share in shares], axis=0)
+        return np.mean([band.sample(self._depth, share) for share in shares], axis=0)
 
     def _set_back(self, band: Band, shifts: list[int]) -> tuple[np.ndarray, np.ndarray, float]:
         """Return (n,) metres that the bead lies behind its neighbours at least and at most.

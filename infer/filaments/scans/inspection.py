@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from .... import progress
-from ....geometry.camera import Camera
+from ....geometry.camera import UP, Camera
 from ....geometry.cloud import Cloud
 from ....geometry.projection import project
 from ...model import Model
@@ -51,9 +51,23 @@ def inspect_cloud(
 ) -> CloudFilaments:
     """Measure a cloud in metres. Given `cameras`, only what they see is measured."""
     progress.report("Finding the walls")
-    survey = Survey(cloud.points, spacing)
-    on_bed = survey.bed_noise is not None
     wanted = _seen_by(cameras, cloud.points, spacing) if cameras else None
+    found = _inspect(model, cloud, Survey(cloud.points, spacing), wanted, spacing, gsd)
+    if found.views or found.up[2] > 0.99:
+        return found
+    del found  # Pipes or boards, not seams, may have given that direction.
+    return _inspect(model, cloud, Survey(cloud.points, spacing, UP), wanted, spacing, gsd)
+
+
+def _inspect(
+    model: Model,
+    cloud: Cloud,
+    survey: Survey,
+    wanted: np.ndarray | None,
+    spacing: float,
+    gsd: float,
+) -> CloudFilaments:
+    on_bed = survey.bed_noise is not None
     unroller = Unroller(cloud, survey, wanted, spacing, gsd)
     upright = survey.rows[unroller.usable & survey.upright[unroller.cell]]
     labels = _PointLabels(len(cloud))

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ....geometry.cloud import Cloud
 from ....geometry.colouring import colour_view
 from ...model import Model
+from ..bands import Band, Edge, paint_labels
 from ..defects import Defect, Flaw, close_up, find_flaws
 from ..heights import Filament, Status, heights_across, inscribed_heights, judge
 from ..maps import Maps, find_pitch, predict_maps
-from ..tracing import Band, Edge, paint_labels, trace_bands
+from ..tracing import trace_bands
 from .faces import face_image, values_at
 from .gaps import Gaps
 from .rims import Rims
@@ -18,7 +20,6 @@ from .unrolling import Piece
 
 COARSEST_SPACING_M = 0.004  # Beyond this, a scanner's lines beat against the layers as false ones.
 _LEAST_POINTS_ACROSS = 3.5
-_SMOOTHING_SPACINGS = 8
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,8 @@ def measure_piece(
     if guess is None:
         return None
     maps = predict_maps(model, image, guess.pitch)
-    metre = face.view.camera.scale
-    # A seam zigzags between the points that happen to lie in it.
-    width = min(_SMOOTHING_SPACINGS * spacing * metre * maps.zoom[0], 1.5 * maps.pitch)
-    bands = [b.smoothed(width) for b in trace_bands(maps, level=True) if not _is_rim(b, maps)]
+    relief = cv2.resize(face.relief + 0 * face.depth, maps.body.shape[::-1])
+    bands = [band for band in trace_bands(maps, relief) if not _is_rim(band, maps)]
     if not bands:
         return None
     rims = Rims(face, bands, maps, paint_labels(bands, maps.zoom, image.shape[:2]), on_bed)
@@ -58,6 +57,7 @@ def measure_piece(
     gaps = Gaps(face, piece.cover, maps, rims.groove)
     flaws = find_flaws(bands, maps, [f for i, b in enumerate(bands) for f in gaps.flaws(i, b)])
 
+    metre = face.view.camera.scale
     pitch = guess.pitch / metre
     coarse = spacing > min(COARSEST_SPACING_M, pitch / _LEAST_POINTS_ACROSS)
     filaments, defects, kept = [], [], []

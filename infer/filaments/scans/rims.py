@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from ..bands import Band, Edge
 from ..maps import Maps
-from ..tracing import Band, Edge
 from .faces import Face, behind_surface, values_at
 
 _LEAST_RECESS = 0.6  # Of a groove's depth. A surface that ends sooner was cut through a bead.

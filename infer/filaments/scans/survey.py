@@ -29,14 +29,14 @@ class Survey:
     centres, upright: (k, 3) and (k,) bool for the cells.
     """
 
-    def __init__(self, points: np.ndarray, spacing: float) -> None:
+    def __init__(self, points: np.ndarray, spacing: float, up: np.ndarray | None = None) -> None:
         self._points = points
         self.cell_size = max(_CELL_M, 8 * spacing)
         first, self.cell_of = voxel_groups(points, self.cell_size)
         wanted = max(int(len(points) * (spacing / _SAMPLE_SPACING_M) ** 2), 60_000)
         self.rows = spread_rows(len(points), wanted)
         self.origin = points[self.rows[len(self.rows) // 2]]
-        self.axes = _axes_with(self._find_up(len(first)))
+        self.axes = _axes_with(self._find_up(len(first)) if up is None else up)
         self.sample, cell = self.local(self.rows), self.cell_of[self.rows]
 
         self.counts = np.bincount(cell, minlength=len(first))
