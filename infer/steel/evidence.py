@@ -31,6 +31,14 @@ def suffices(fit: Fit, xy: np.ndarray) -> bool:
     return accounts_for(fit, xy, 0.65) and overrun(fit, xy) < 0.04
 
 
+def shows_inside(fit: Fit, xy: np.ndarray) -> bool:
+    """Tell whether the web and the inside of a flange were seen, which no flat surface mimics."""
+    faces, shares = fit.faces, fit.counts.sum(axis=0) / fit.counts.sum()
+    wide = faces.is_flat & ~faces.is_narrow
+    web, under = np.abs(faces.reaches) < 0.015, faces.reaches < -0.015
+    return min(shares @ (wide & web), shares @ (wide & under)) > 0.03 and accounts_for(fit, xy, 0.5)
+
+
 def may_be_clutter(fit: Fit, xy: np.ndarray) -> bool:
     """Tell whether a heap or a wall would give the points too."""
     on = xy[on_outline(fit, xy)]

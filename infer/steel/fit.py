@@ -52,7 +52,7 @@ def refine(fit: Fit, slabs: Slabs, blurs: list[float], errors: bool = False) -> 
         # Until the last rounds the line is stiff, lest a stretch settle on a wall's wrong side.
         slack = _FLATNESS if errors or fit.line.rigid else max(blur / 2, 0.0005)
         if not errors or number == 1:
-            waviness = np.full(2, 0.008 if fit.line.supple else 0.0007 * errors)
+            waviness = np.full(2, fit.line.length * (0.001 if fit.line.supple else 0.0001 * errors))
         is_last = errors and number == len(blurs)
         fit, waviness = _solve(fit, blocks, trust, noise, slack, waviness, is_last)
     return fit
@@ -143,7 +143,9 @@ def _wave_sizes(count: int) -> np.ndarray:
 def _prior(fit: Fit, waviness: np.ndarray) -> np.ndarray:
     """Return (3, t) standard deviations. Waves are allowed as far as the data have shown them."""
     spread = np.full(fit.pose.shape, 1e-6)
-    spread[:2, :3] = 0.05
+    spread[:2, :3] = np.array([0.05, 0.003 + fit.line.length / 100, fit.line.length / 300])[
+        : len(spread.T)
+    ]
     if not fit.faces.section.is_round:
         spread[2, :2] = 0.1
     if not fit.line.rigid:

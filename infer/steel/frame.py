@@ -19,7 +19,6 @@ from .sighting import REACH, Sighting, within
 from .visibility import Visibility
 
 _MOST_POINTS = 30_000  # Of one member: more do not make it any more exact.
-_LEAST_COVERAGE = 0.35
 _LEAST_STOREY = 1.5  # Metres: a level nearer than this to a column's end is its foot or head.
 
 
@@ -130,15 +129,15 @@ class FrameScan:
         member, (rows, xy, along) = self.design.members[index], self._window(index)
         some, line = (
             self._own_points(index, rows, along),
-            Line(knots=storey_knots(member, self.design)),
+            Line(False, storey_knots(member, self.design), member.length),
         )
         window = member.section.size.max() / 2 + REACH - 0.04
-        return Sighting(xy[some], along[some], line, member.length, window)
+        return Sighting(xy[some], along[some], line, window)
 
     def _conclude(self, index: int, sighting: Sighting, found: Measurement | None) -> Finding:
         """Return a member's finding, and label its points."""
         member = self.design.members[index]
-        if found is None or found.coverage < _LEAST_COVERAGE:
+        if found is None:
             middle = member.line(np.array([0.2, 0.8]))
             is_cut = self._crop is not None and not inside_box(middle, self._crop).all()
             is_gone = _is_vacant(sighting, member) and not is_cut

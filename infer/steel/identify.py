@@ -44,7 +44,7 @@ def identify_member(points: np.ndarray, sections: Sequence[Section]) -> Identity
     local = local[(local[:, 2] > low[2]) & (local[:, 2] < high[2])] - np.append(
         (low + high)[:2] / 2, low[2]
     )
-    sighting = Sighting(local[:, :2], local[:, 2] / length, Line(), length, across / 2 + 0.05)
+    sighting = Sighting(local[:, :2], local[:, 2] / length, Line(length=length), across / 2 + 0.05)
     choices = in_every_turn(sections)
     inside = (np.abs(sighting.xy) < sighting.window).all(axis=1)
     xy = even_sample(sighting.xy[inside], (sighting.along[inside] * 12).astype(int))

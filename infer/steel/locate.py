@@ -14,12 +14,13 @@ _STEPS = np.linspace(0, 1, 9)
 
 
 def locate(
-    xy: np.ndarray, along: np.ndarray, faces: Faces, line: Line, length: float, reach: float
+    xy: np.ndarray, along: np.ndarray, faces: Faces, line: Line, reach: float
 ) -> tuple[Fit, float]:
     """Return the rough pose of an outline within `reach` of the axis, and how well it matches.
 
     xy: (n, 2) metres across the member. along: (n,) fractions of its length.
     """
+    length = line.length
     count = int(np.clip(min(length / 0.4, len(xy) / 60), 2, _MOST_SLABS))
     shifts = int(reach / CELL)
     half = shifts + int(faces.size.max() / 2 / CELL) + 4

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ...geometry.sections import Section, profiles_of, same_shape, standard_of
 from .assignment import Slabs
-from .evidence import may_be_casing, may_be_clutter, on_outline, suffices
-from .faces import Faces
+from .evidence import may_be_casing, may_be_clutter, on_outline, shows_inside, suffices
+from .faces import Faces, faces_of
 from .fit import refine
 from .pose import Fit
 from .profiles import in_every_turn, nearest_in_size, rank, shortlist
@@ -17,6 +18,7 @@ from .sighting import LEAST_POINTS, Sighting, within
 
 _BLURS_A_STACK = 0.001  # Metres by which a line's shape may be off when its slabs are stacked.
 _IN_PLACE = 0.05
+_WORST_END = 0.005  # Standard error, beyond which a member counts as not seen.
 # Natural logarithms of the odds that it takes to name a profile, and to overrule the design.
 _TO_NAME, _TO_OVERRULE = 2.0, 4.0
 Ranking = list[tuple[float, Fit]]
@@ -47,16 +49,15 @@ def measure(
 
     others: the design's sections that are not in the table, which it may have been taken for.
     """
-    if len(sighting.xy) < LEAST_POINTS:
-        return None
-    found = _measure(sighting, section, others, model)
-    if found is None and len(sighting.xy) < 30 * LEAST_POINTS:
-        return None
-    if found and found.fit.winding < 0.001 and found.coverage > 0.85 and found.profile:
+    listed = profiles_of(standard_of(section.series) or standard_of("IPE") * section.is_i)
+    rivals = [r for r in listed or others if r.is_i == section.is_i and not _alike(r, section)]
+    search = partial(_search, designed=in_every_turn([section]), choices=in_every_turn(rivals))
+    found = search(sighting, model=model) or _amid_surfaces(sighting, section, rivals)
+    is_simple = found and found.fit.winding < 0.001 and found.coverage > 0.85 and found.profile
+    if is_simple or sighting.line.length < 2 or (not found and len(sighting.xy) < 1000):
         return found
     # A supple line also follows stray points, so it must explain clearly more.
-    supple = replace(sighting, line=replace(sighting.line, supple=True))
-    bent = _measure(supple, section, others, model)
+    bent = search(replace(sighting, line=replace(sighting.line, supple=True)), model=model)
     if not (found and bent):
         return found or (bent if bent and bent.as_designed and not bent.turned else None)
     noise = min(found.fit.noise, bent.fit.noise)
@@ -64,13 +65,13 @@ def measure(
     return bent if gain > 0.015 else found
 
 
-def _measure(
-    sighting: Sighting, section: Section, others: Sequence[Section], model: SectionModel | None
+def _search(
+    sighting: Sighting, designed: list[Faces], choices: list[Faces], model: SectionModel | None
 ) -> Measurement | None:
-    designed = in_every_turn([section])
-    listed = profiles_of(standard_of(section.series) or standard_of("IPE") * section.is_i)
-    rivals = [r for r in listed or others if r.is_i == section.is_i and not _alike(r, section)]
-    choices = in_every_turn(rivals)
+    """Trace a line, rank the profiles on the slabs stacked along it, and repeat until both rest."""
+    if len(sighting.xy) < LEAST_POINTS:
+        return None
+    section = designed[0].section
     fit, ranked = sighting.follow(designed[:1]), []
     if len(designed) > 1 and (fit is None or not suffices(fit, sighting.stacked(fit))):
         fit = sighting.follow(designed)
@@ -83,15 +84,38 @@ def _measure(
             fit = sighting.follow([best.faces])  # The line was traced with the wrong outline.
             continue
         first, fit = fit, sighting.retrace(fit, best)
-        if fit is None or (_change_of_shape(first, fit) < _BLURS_A_STACK and fit.is_within_rolling):
+        if fit is None or _has_settled(first, fit):
             break
-    slabs = fit and sighting.slabs(fit, 200)
-    if fit is None or slabs is None:
+    found = fit and _finish(sighting, fit, ranked, section)
+    return found if found and _is_steel(found.fit, sighting.stacked(found.fit), section) else None
+
+
+def _amid_surfaces(
+    sighting: Sighting, section: Section, rivals: Sequence[Section]
+) -> Measurement | None:
+    """Look for the designed profile alone, where a deck, a wall or its plates outweigh it."""
+    close = within(sighting.xy, section.size / 2 + 0.04)
+    sighting = replace(sighting, xy=sighting.xy[close], along=sighting.along[close])
+    faces = faces_of(section, 0)
+    fit = sighting.follow([faces]) if section.is_i and close.sum() > 5 * LEAST_POINTS else None
+    if fit is None or len(xy := sighting.stacked(fit)) < LEAST_POINTS:
+        return None
+    near = nearest_in_size(faces.size, [faces_of(rival, 0) for rival in rivals], 4)
+    ranked = rank(xy, [faces], 0.02, near)
+    fit = sighting.retrace(fit, next(rigid for _, rigid in ranked if rigid.faces is faces))
+    found = fit and _finish(sighting, fit, ranked, section)
+    is_shown = found and found.as_designed and shows_inside(found.fit, sighting.stacked(found.fit))
+    return found if is_shown else None
+
+
+def _finish(sighting: Sighting, fit: Fit, ranked: Ranking, section: Section) -> Measurement | None:
+    """Fit to many points of every slab, with the uncertainty, and name the profile."""
+    if not (slabs := sighting.slabs(fit, 200)):
         return None
     fit = refine(fit, slabs, [0] * 4, errors=True)
-    if not _is_steel(fit, sighting.stacked(fit), section):
+    if not _is_well_seen(fit, slabs):
         return None
-    fit = _with_doubt(fit, ranked, _choose(ranked, section))
+    fit = _with_doubt(fit, ranked, next(rigid for _, rigid in ranked if rigid.faces is fit.faces))
     return Measurement(fit, *_name(ranked, fit, section), _coverage(fit, slabs))
 
 
@@ -105,9 +129,10 @@ def _with_doubt(fit: Fit, ranked: Ranking, chosen: Fit) -> Fit:
     return replace(fit, scatter=scatter)
 
 
-def _change_of_shape(one: Fit, other: Fit) -> float:
+def _has_settled(before: Fit, after: Fit) -> bool:
     steps = np.linspace(0, 1, 21)
-    return float((one.at(steps) - other.at(steps))[:, :2].std(axis=0).max())
+    change = (before.at(steps) - after.at(steps))[:, :2].std(axis=0).max()
+    return after.faces is before.faces and after.is_within_rolling and change < _BLURS_A_STACK
 
 
 def _alike(rival: Section, section: Section) -> bool:
@@ -134,7 +159,7 @@ def _rank_profiles(
     """Rank the profiles of about the fitted size, and others too if none of those will do."""
     lying = [faces for faces in choices if faces.quarters % 2 == fit.faces.quarters % 2]
     series = [faces for faces in lying if faces.section.series == fit.faces.section.series]
-    near, sisters = (nearest_in_size(fit.faces.size, *some) for some in ((lying, 4), (series, 2)))
+    near, sisters = (nearest_in_size(fit.faces.size, *some) for some in ((lying, 5), (series, 2)))
     if fit.is_within_rolling and suffices(fit, xy):
         ranked = rank(xy, [fit.faces, *sisters], 0.03, [*designed, *near])
         if ranked[0][1].faces.section == fit.faces.section and _explains(ranked[0][1], xy):
@@ -178,7 +203,19 @@ def _is_steel(fit: Fit, xy: np.ndarray, section: Section) -> bool:
         return False
     is_in_place = bool(np.abs(fit.at(np.array([0.5]))[0, :2]).max() < _IN_PLACE)
     is_expected = is_in_place and fit.faces.section == section and not fit.faces.quarters
-    return is_expected or not may_be_casing(fit, xy, is_in_place)
+    if is_expected:
+        return True
+    # A stub is mostly its connections, and one face of an angle or a tube fits any other.
+    is_telling = fit.line.length > 0.8 and (section.is_i or suffices(fit, xy))
+    return is_telling and not may_be_casing(fit, xy, is_in_place)
+
+
+def _is_well_seen(fit: Fit, slabs: Slabs) -> bool:
+    """Tell whether enough of the member was seen to place both its ends, in both directions."""
+    assert fit.scatter is not None
+    rows = np.kron(np.eye(3)[:2], fit.line.terms(np.array([0.0, 1.0])))
+    worst = np.sqrt(np.diag(rows @ fit.scatter @ rows.T).max())
+    return worst < _WORST_END and fit.counts.sum() >= 120 and _coverage(fit, slabs) >= 0.35
 
 
 def _coverage(fit: Fit, slabs: Slabs) -> float:

@@ -22,11 +22,13 @@ STRAIGHT_TERMS = 4  # Offset, lean, bow, and the bow's shape.
 class Line:
     """The shapes that a centre line may take: rigid, or bowed, and kinked at `knots` (fractions).
 
+    length: metres, which says how much lean and bow are likely.
     supple: whether it may also wind from the start, as a damaged member does.
     """
 
     rigid: bool = False
     knots: tuple[float, ...] = ()
+    length: float = 10.0
     supple: bool = False
 
     def terms(self, along: np.ndarray) -> np.ndarray:

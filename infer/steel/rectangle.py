@@ -33,7 +33,7 @@ def measure_by_rectangle(
             if len(xy) >= 12:
                 (x, y), _, degrees = cv2.minAreaRect(xy.astype(np.float32))
                 found.append(((number + 0.5) / _SLICES, x, y, np.radians((degrees + 45) % 90 - 45)))
-    if len(found) < 10:
+    if len(found) < 20:
         return None
     faces, places, poses = (
         max(votes, key=votes.count),

@@ -29,7 +29,6 @@ class Sighting:
     xy: np.ndarray
     along: np.ndarray
     line: Line
-    length: float
     window: float
 
     def slabs(self, fit: Fit, most: int) -> Slabs | None:
@@ -38,13 +37,13 @@ class Sighting:
         near = within(fit.straighten(self.xy, self.along), half)
         if near.sum() < LEAST_POINTS:
             return None
-        count = int(np.clip(self.length / 0.15, 4, 30))
+        count = int(np.clip(self.line.length / 0.15, 4, 30))
         return Slabs.of(self.xy[near], self.along[near], count, most, 4 * half.prod())
 
     def follow(self, choices: Sequence[Faces]) -> Fit | None:
         """Return a first fit of whichever outline matches best, down the middle of its walls."""
         xy, along = self.xy[:_MOST_ROUGH], self.along[:_MOST_ROUGH]
-        located = [locate(xy, along, faces, self.line, self.length, REACH) for faces in choices]
+        located = [locate(xy, along, faces, self.line, REACH) for faces in choices]
         fit = max(located, key=lambda entry: entry[1])[0]
         slabs = self.slabs(fit, 50)
         return slabs and refine(fit, slabs, [0.008, 0.006, 0.005, 0.005])

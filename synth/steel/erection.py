@@ -7,7 +7,7 @@ from trimesh.intersections import slice_faces_plane
 
 from ...formats.results import Json
 from ...geometry.members import Design, Member, Mesh, sweep
-from ...geometry.sections import Section, profiles_of, same_shape, standard_of, turn
+from ...geometry.sections import Section, profiles_of, standard_of, turn
 from ..scene import Part
 from .site import STEEL, sheeting
 
@@ -141,7 +141,7 @@ def _another(section: Section, rng: np.random.Generator) -> Section:
     others = [
         other
         for other in profiles_of(standard_of(section.series))
-        if not same_shape(section, other) and np.abs(other.size - section.size).max() > 0.0035
+        if other.is_i == section.is_i and np.abs(other.size - section.size).max() > 0.0035
     ]
     others.sort(key=lambda other: float(np.linalg.norm(other.size - section.size)))
     return others[rng.integers(8)]
