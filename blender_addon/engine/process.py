@@ -23,7 +23,7 @@ _GRACE_S = 3.0  # How long a cancelled process may take to tidy up.
 
 
 class EngineError(RuntimeError):
-    """A child process failed for a reason that is not the user's input."""
+    """A job failed for a reason that is not the user's input."""
 
     def __init__(self, what: str, log: str) -> None:
         lines = log.strip().splitlines() or ["it was stopped, perhaps for lack of memory"]

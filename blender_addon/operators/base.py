@@ -2,6 +2,7 @@
 
 import sys
 import time
+import traceback
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from ...errors import InputError
 from .. import live
 from ..engine.process import EngineError, Process
 from ..notices import notice, sentence
-from ..scene import folders, viewport
+from ..scene import folders, seating, viewport
 
 Steps = Generator[Process, Any, str | None]
 _LOG_TEXT = "Asbuilt log"
@@ -40,6 +41,12 @@ def run_to_end(steps: Steps) -> str | None:
         steps.close()
 
 
+def _catch_up() -> None:
+    """Take in what the user has done to our objects."""
+    live.catch_up()
+    seating.reseat_all()
+
+
 class Action(bpy.types.Operator):
     """An operator that is done at once. `act` returns a message or raises `InputError`."""
 
@@ -50,10 +57,10 @@ class Action(bpy.types.Operator):
         raise NotImplementedError
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        live.catch_up()
         try:
+            _catch_up()
             return self.succeed(self.act(context))
-        except (InputError, EngineError) as error:
+        except Exception as error:
             return self.fail(error)
 
     def succeed(self, message: str | None) -> set[str]:
@@ -65,6 +72,9 @@ class Action(bpy.types.Operator):
         return {"FINISHED"}
 
     def fail(self, error: Exception) -> set[str]:
+        """Report one sentence. The details of a fault of ours go to a text and the console."""
+        if not isinstance(error, InputError | EngineError):
+            error = EngineError(self.bl_label, "".join(traceback.format_exception(error)))
         notice.say(sentence(error), failed=True)
         if isinstance(error, EngineError):
             print(error.log, file=sys.stderr)
@@ -141,6 +151,7 @@ class Task(Action):
         """Give the ended process's result to the steps, and start what they yield next."""
         waiting = False
         try:
+            _catch_up()
             result = self._process and self._process.result()
             if self._process:
                 self._process.close()
@@ -148,7 +159,7 @@ class Task(Action):
             waiting = True
         except StopIteration as end:
             return self.succeed(end.value)
-        except (InputError, EngineError) as error:
+        except Exception as error:
             return self.fail(error)
         finally:
             if not waiting:

@@ -133,6 +133,7 @@ class InspectSteel(Task):
             model=folders.chosen(settings.steel_model),
         )
         shown = results.apply(loaded, [handle.get() for handle in handles], model=design.get())
+        viewport.frame(objects.corners(steelwork.members(design.get())))
         return f"Inspected {shown[0].name}."
 
 
@@ -156,6 +157,8 @@ class ShowAll(Action):
         scan.asbuilt.finding, scan.asbuilt.highlight = -1, 0
         painting.paint(scan)
         scans.present(scan)
+        if "VERDICT" in painting.available(scan) and (model := objects.current("MODEL")):
+            viewport.frame(objects.corners(steelwork.members(model)))
 
 
 class EditLabels(Action):

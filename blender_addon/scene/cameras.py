@@ -27,7 +27,8 @@ def replace_cameras(scan: Object, cameras: list[Json], size: float) -> list[Obje
 def chosen_cameras(scan: Object) -> list[Object]:
     """Return a scan's cameras once the user has moved, changed, added or deleted one."""
     own = own_cameras(scan)
-    return [] if _signature(own) == list(scan.asbuilt.get("cameras", [])) else own
+    now, placed = _signature(own), list(scan.asbuilt.get("cameras", []))
+    return [] if len(now) == len(placed) and np.allclose(now, placed, atol=1e-4) else own
 
 
 def own_cameras(scan: Object) -> list[Object]:

@@ -28,8 +28,10 @@ MODES = {
         "How far a member is from its design, or a layer from its plan",
     ),
     "WIDTH": ("Bead Width", "width_mm", "The measured width of each filament"),
+    "VERDICT": ("Verdict", "instance", "The verdict on each point's member"),
 }
 _RAMP = np.array([(60, 30, 120), (50, 110, 170), (40, 170, 140), (140, 210, 70), (250, 230, 60)])
+_OTHER = np.array([95, 95, 95], np.uint8)  # Darker than the grey of a hidden member.
 _TONES = np.arange(256) / 255
 _LINEAR = np.where(_TONES < 0.04045, _TONES / 12.92, ((_TONES + 0.055) / 1.055) ** 2.4)
 
@@ -53,7 +55,9 @@ def verdict_colour(verdict: str) -> np.ndarray:
 
 def available(scan: Object) -> list[str]:
     """Return the `MODES` that a scan has the attributes for."""
-    return [mode for mode, (_, name, _) in MODES.items() if name in scan.data.attributes]
+    modes = [mode for mode, (_, name, _) in MODES.items() if name in scan.data.attributes]
+    judged = any(finding.guid for finding in scan.asbuilt.findings[:1])
+    return [mode for mode in modes if mode != "VERDICT" or judged]
 
 
 def domain(scan: Object) -> str:
@@ -94,6 +98,11 @@ def _colours(scan: Object, mode: str) -> tuple[np.ndarray, Legend]:
         return values, []
     if mode == "LABELS":
         return label_colours(values.clip(0)), []
+    if mode == "VERDICT":
+        table = np.tile(_OTHER, (max(values.max(initial=0), 0) + 1, 1))
+        for finding in scan.asbuilt.findings:
+            table[finding.label : finding.label + 1] = verdict_colour(finding.verdict)
+        return linear(table).take(values.clip(0), axis=0), []
     if mode == "INTENSITY":
         return _ramp(values, "{:.2f}", np.array([(20, 20, 20), (255, 255, 255)]))
     return _ramp(values, "{:.1f} mm")

@@ -47,7 +47,8 @@ def apply(
         settings = scan.asbuilt
         settings.results, settings.summary = str(loaded["folder"]), in_panel_words(part["summary"])
         _list(scan, part["findings"])
-        settings.finding, settings.highlight, settings.show = -1, 0, "LABELS"
+        settings.finding, settings.highlight = -1, 0
+        settings.show = "VERDICT" if model else "LABELS"
         if model:
             origin.register_onto(scan, model, np.array(loaded["scan_to_model"]))
         shown.append(scan)
@@ -113,9 +114,9 @@ def _scan(part: Json, prefer: list[Object], active: Object | None) -> Object:
     if "points" in part["geometry"]:
         return scans.add_scan(part["geometry"])[0]
     assert active
-    scans.adopt(active, part["geometry"])
     # Blender's importers keep the file's numbers. They become metres, and it looks as it did.
     meshes.write(active.data, "position", meshes.positions(active.data) * part["unit"])
+    scans.adopt(active, part["geometry"])
     active.asbuilt["anchor"] = [0.0] * 3
     origin.settle(active, objects.pose(active) @ np.diag([*[1 / part["unit"]] * 3, 1]))
     return active

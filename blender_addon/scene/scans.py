@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import InputError
 from ...formats.results import Json
 from ...geometry.cloud import METRES_PER_UNIT
-from . import looks, meshes, objects, origin, painting, viewport
+from . import looks, meshes, objects, origin, painting, seating, viewport
 from .objects import Object
 
 RESULT_ATTRIBUTES = ("instance", "height_mm", "width_mm", "deviation_mm")
@@ -69,6 +69,7 @@ def adopt(scan: Object, loaded: Json) -> None:
     forget_results(scan)
     settings.highlight, settings.results = 0, ""
     meshes.write(scan.data, "row", loaded["rows"], painting.domain(scan))
+    seating.mark(scan)
 
 
 def forget_results(scan: Object) -> None:
@@ -107,6 +108,7 @@ def change_unit(scan: Object, unit: float) -> None:
     factor = unit / scan.asbuilt["unit"]
     with objects.editable(scan) as mesh:
         meshes.write(mesh, "position", meshes.positions(mesh) * factor)
+    seating.mark(scan)
     for child in scan.children:
         child.location *= factor
         child.empty_display_size *= factor
@@ -199,7 +201,9 @@ def write_values(scan: Object, values: dict[str, np.ndarray]) -> None:
     # The labels of the points not shown stay in the .blend too, so undo and reopening keep them.
     ids = values["instance"]
     kind = np.min_scalar_type(ids.max(initial=0))
-    scan.asbuilt["labels"] = zlib.compress(ids.astype(kind).tobytes(), 1)
+    packed = zlib.compress(ids.astype(kind).tobytes(), 1)
+    # As integers, because Blender 5 can cut a property of bytes short at its first zero.
+    scan.asbuilt["labels"] = np.frombuffer(packed + bytes(-len(packed) % 4), np.int32)
 
 
 def read_labels(scan: Object) -> Json | None:
@@ -209,7 +213,8 @@ def read_labels(scan: Object) -> Json | None:
             return None
         rows, shown = meshes.read(mesh, "row"), meshes.read(mesh, "instance")
     count = scan.asbuilt["count"]
-    stored = zlib.decompress(scan.asbuilt["labels"]) if "labels" in scan.asbuilt else bytes(count)
+    packed = scan.asbuilt.get("labels")
+    stored = zlib.decompress(np.array(packed, np.int32).tobytes()) if packed else bytes(count)
     return {
         "found": np.frombuffer(stored, f"u{len(stored) // count}"),
         "rows": rows,

@@ -24,7 +24,7 @@ _SQUARE = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
 
 def add_model(loaded: Json) -> tuple[Object, bool]:
     """Return a new model from `jobs.blender.steel.load`, and whether it is on the scene's site."""
-    model = add_root(Path(loaded["path"]).stem)
+    model = add_root(f"{Path(loaded['path']).stem} model")
     model.asbuilt.source = str(loaded["path"])
     belongs = origin.place(model, loaded["anchor"], loaded["to_map"])
     _add_members(model, loaded["members"])

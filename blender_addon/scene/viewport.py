@@ -61,6 +61,7 @@ def show_colours() -> None:
     """Let solid shading show meshes' colour attributes, and other objects' own colours."""
     for area in areas():
         area.spaces.active.shading.color_type = "VERTEX"
+        area.spaces.active.overlay.show_relationship_lines = False  # One from every member.
 
 
 def see_through(on: bool) -> None:

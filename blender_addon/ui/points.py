@@ -94,7 +94,8 @@ def _draw_cloud(cloud: Object, region: bpy.types.Region, view: bpy.types.RegionV
 
 
 def _drawing(cloud: Object) -> _Drawing:
-    key = cloud.asbuilt.revision, cloud.mode, len(cloud.data.vertices)
+    vertices = cloud.data.vertices
+    key = cloud.asbuilt.revision, cloud.mode, len(vertices), [v.co[:] for v in vertices[:1]]
     known = _drawings.get(cloud.session_uid)
     if known is None or known.key != key:
         mesh = cloud.to_mesh()  # A copy, because Edit Mode hides the attributes of the original.

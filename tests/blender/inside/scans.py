@@ -31,6 +31,7 @@ def check_import_inspect_save_reopen_export(inputs, folder):
     assert abs(world(scan) + origin - truth["points"][rows]).max() < 1e-6
 
     ops.inspect_filaments()
+    ops.load_results(directory=scan.asbuilt.results)  # Labels are replaced as well as stored.
     labels = values(scan, "instance")
     assert (labels == truth["layer"][rows]).mean() > 0.9
     assert abs(np.nanmedian(values(scan, "height_mm")) - 12) < 0.3
@@ -55,7 +56,11 @@ def check_crop_box_and_moved_cameras_count(inputs, folder):
     along = (truth["points"] - truth["points"].min(axis=0)) @ (np.cos(np.pi / 6), 0.5, 0)
     scan.location.y += 2
     ops.add_crop_box()
-    active().scale.x /= 2
+    (box := active()).scale.x /= 2
+    scan.rotation_euler.z = 0.7
+    select(scan)
+    bpy.ops.object.transform_apply()
+    select(box)
     ops.inspect_filaments()
     labelled = along[values(scan, "instance") > 0]
     assert abs(labelled.min() - 0.072) < 0.01 and abs(labelled.max() - 0.228) < 0.01

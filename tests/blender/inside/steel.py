@@ -103,6 +103,8 @@ def check_a_drag_is_only_a_start_and_selected_members_count(inputs, folder):
     bpy.context.view_layer.update()
     wanted = true.mean(axis=0) - model.asbuilt["anchor"][:] + model.location[:] + (0.3, -0.2, 0.1)
     scan.location = wanted - world(scan).mean(axis=0) + scan.location[:]
+    select(scan, model)
+    bpy.ops.object.transform_apply()
     erected = {m["guid"] for m in truth["members"] if not m["fault"]}
     chosen = [m for m in of_kind("MEMBER") if m["guid"] in erected and m["role"] == "column"][:2]
     select(*chosen)
