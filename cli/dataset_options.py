@@ -1,9 +1,11 @@
 """The options that the commands for datasets and training share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from .app import print_dataset
 
 Recipe = Annotated[
     str | None,
@@ -47,3 +49,11 @@ Epochs = Annotated[int | None, typer.Option(metavar="N", help="Passes over the i
 Device = Annotated[
     str | None, typer.Option(metavar="cpu|cuda|cuda:N", help="Default: cuda if there is one.")
 ]
+
+
+def print_generated(summary: dict[str, Any]) -> None:
+    print_dataset(summary)
+    if shards := summary.get("shards"):
+        print(f"The folder holds {len(shards['present'])} of {shards['of']} shards.")
+    if device := summary.get("device"):
+        print(f"Cycles rendered on {device}.")

@@ -1,7 +1,7 @@
 """Projected views in a dataset's folder, their windows, and the way back to the points.
 
 `views/` has each whole picture (.png), its camera, cloud and windows (.json), and the visible
-points' rows in the cloud and positions in the flattened picture (.npz).
+points' rows in the cloud, their positions in the flattened picture, and its covered pixels (.npz).
 """
 
 import hashlib
@@ -48,17 +48,24 @@ class StoredView:
     unit: float
     windows: dict[str, tuple[slice, slice]]
 
-    def visible(self, points: int, pixels: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return `Picture.rows` and `Picture.pixels`, which must lie below the given numbers."""
+    def visible(self, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return `Picture.rows` and `Picture.pixels`, and (h, w) bool: where a label can be."""
         path = self.image.with_suffix(".npz")
         try:
             with np.load(path) as arrays:
-                rows, at = arrays["rows"], arrays["pixels"]
-            if len(rows) == len(at) and (rows < points).all() and (at < pixels).all():
-                return rows, at
+                rows, pixels = arrays["rows"], arrays["pixels"]
+                surface = np.unpackbits(arrays["surface"], count=shape[0] * shape[1])
+            surface[pixels] = 1
+            return rows, pixels, surface.reshape(shape[:2]) > 0
         except Exception as error:  # Zips and arrays raise many kinds of error.
             raise InputError(f"{path}: is missing or damaged; project the cloud again") from error
-        raise InputError(f"{path}: does not fit its picture; project the cloud again")
+
+
+def cut(array: np.ndarray, window: tuple[slice, slice], outside: float = 0) -> np.ndarray:
+    """Return a window of an (h, w, ...) array, with `outside` past its last row or column."""
+    part = array[window]
+    missing = [(0, span.stop - span.start - n) for span, n in zip(window, part.shape, strict=False)]
+    return np.pad(part, missing + [(0, 0)] * (array.ndim - 2), constant_values=outside)
 
 
 def windows(shape: tuple[int, ...], side: int = WINDOW) -> list[tuple[slice, slice]]:
@@ -92,16 +99,21 @@ class ViewWriter:
     def write(self, name: str, picture: Picture) -> str:
         """Return the picture's path in the dataset."""
         name, camera, placed = f"{self.stem}-{name}", picture.camera, {}
-        least = 0 if picture.index is None else _LEAST_COVERED * (picture.index >= 0).mean()
-        for rows, columns in windows(picture.image.shape, self.side):
-            arrays = {"images": picture.image[rows, columns]}
+        # A section's mask also covers the faces that were not seen.
+        surface = (
+            np.ones(picture.image.shape[:2], bool) if picture.index is None else picture.index >= 0
+        )
+        least = _LEAST_COVERED * surface.mean()
+        for corner in windows(picture.image.shape, self.side):
+            if surface[corner].mean() < least:
+                continue
+            rows, columns = (slice(span.start, span.start + self.side) for span in corner)
+            arrays = {"images": cut(picture.image, (rows, columns))}
             if picture.depth is not None and picture.index is not None:
                 arrays |= {
-                    "depth": picture.depth[rows, columns],
-                    "index": picture.index[rows, columns],
+                    "depth": cut(picture.depth, (rows, columns), np.nan),
+                    "index": cut(picture.index, (rows, columns), -1),
                 }
-                if (arrays["index"] >= 0).mean() < least:
-                    continue
             self.count += 1
             place = f"train/{self.stem}_{self.count:04d}"
             placed[place] = [rows.start, rows.stop, columns.start, columns.stop]
@@ -117,7 +129,12 @@ class ViewWriter:
             self.root,
             encode_arrays(name, {"views": picture.image}) | {f"views/{name}.json": record},
         )
-        np.savez(self.root / "views" / f"{name}.npz", rows=picture.rows, pixels=picture.pixels)
+        np.savez(
+            self.root / "views" / f"{name}.npz",
+            rows=picture.rows,
+            pixels=picture.pixels,
+            surface=np.packbits(surface),
+        )
         return f"views/{name}.png"
 
 

@@ -66,11 +66,6 @@ def synth_filaments(
     )
     settings: Json = {"renderer": renderer, "size": size, "extras": wanted, "synthetic": not photos}
     settings |= {"toolpaths": [path.name for path in plans], "backgrounds": len(photos)}
-    if renderer == "cycles":
-        from ..synth.cycles import cycles_device
-
-        jobs = 1 if jobs is None else jobs
-        settings["device"] = "the cluster" if scheduler else cycles_device()
     generator = Generator("filaments", CLASSES, make, VIEWS_PER_SCENE, chosen)
     return generate_dataset(
         generator,

@@ -8,13 +8,15 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.clouds import read_cloud
+from ..formats.recipes import read_recipe
 from ..formats.results import Json
 from ..geometry.sections import known_series
 from ..geometry.slabs import class_names
 from ..synth.steel.backgrounds import cut_backgrounds
 from ..synth.steel.photos import VIEWS_PER_SCENE, member_samples
+from ..synth.steel.recipe import DEFAULT
 from ..synth.steel.sections import section_samples
-from .generation import SIZES, Generator, choose_renderer, generate_dataset
+from .generation import SIZES, Generator, check_extras, choose_renderer, generate_dataset
 
 
 def synth_steel(
@@ -30,6 +32,10 @@ def synth_steel(
     scan: Path | str | None = None,
     ifc: Path | str | None = None,
     units: str | None = None,
+    recipe: Path | str | None = None,
+    extras: Sequence[str] | str | None = None,
+    shard: str | None = None,
+    scheduler: str | None = None,
 ) -> Json:
     """Write a dataset of `count` labelled sections, or renders of members.
 
@@ -38,32 +44,53 @@ def synth_steel(
     series: such as ["HEA", "UB"], or ["all"]. By default HEA, HEB and IPE from 100 to 500.
     scan: a real scan, into whose slabs the sections are composited.
     ifc: that scan's model. Slabs are then cut across its members, whose own points are removed.
+    recipe, extras, shard, scheduler: as for `synth_filaments`. Only renders have extras.
     """
     view = view or ("members" if renderer == "cycles" else "sections")
     if ifc and not scan:
         raise InputError("--ifc says where to cut a scan, so it needs --scan")
+    chosen, wanted = read_recipe(recipe, DEFAULT), check_extras(extras)
     classes = class_names(known_series(series) if series else None)
     if view == "members" and not scan:
         size = size or 512
         make = partial(
-            member_samples, classes=classes, size=size, render=choose_renderer(renderer, size)
+            member_samples,
+            classes=classes,
+            size=size,
+            render=choose_renderer(renderer, size),
+            recipe=chosen,
+            extras=wanted,
         )
-        generator = Generator("steel-members", classes, make, VIEWS_PER_SCENE)
-        jobs = 1 if jobs is None and renderer == "cycles" else jobs
+        generator = Generator("steel-members", classes, make, VIEWS_PER_SCENE, chosen)
     elif view == "sections" and renderer == "fast":
+        if wanted:
+            raise InputError("--extras are for renders: give --view members")
         size = size or 1024
         if size not in SIZES:
             raise InputError(f"--size must be from {SIZES[0]} to {SIZES[-1]} px, not {size}")
         behind = _backgrounds(Path(scan), ifc, units, seed) if scan else []
-        make = partial(section_samples, classes=classes, size=size, backgrounds=behind)
-        generator = Generator("steel", classes, make, views=8)
+        make = partial(
+            section_samples, classes=classes, size=size, backgrounds=behind, recipe=chosen
+        )
+        generator = Generator("steel", classes, make, 8, chosen)
     else:
         raise InputError(
             '--view must be "sections" (with --renderer fast) or "members" (without --scan)'
         )
     settings = {"view": view, "renderer": renderer, "size": size, "synthetic": not scan}
+    settings |= {"extras": wanted, "units": units}
     inputs = [Path(path) for path in (scan, ifc) if path]
-    return generate_dataset(generator, Path(output), count, seed, jobs, settings, inputs)
+    return generate_dataset(
+        generator,
+        Path(output),
+        count,
+        seed,
+        jobs,
+        settings,
+        inputs,
+        shard=shard,
+        scheduler=scheduler,
+    )
 
 
 def _backgrounds(

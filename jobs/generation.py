@@ -36,13 +36,14 @@ from ..formats.output import LISTING, staged_folder
 from ..formats.recipes import recipe_text, recipe_values
 from ..formats.results import Json, plain, version
 from ..report.dataset import write_overview
+from ..synth.cycles import cycles_device, render_cycles
 from ..synth.scene import Renderer
 from .pool import check_workers, core_count, spread
 
 MAX_SAMPLES = 10_000_000
 SIZES = range(32, 4097)
 EXTRAS = ("depth", "normals", "cameras")
-_SAMPLES_PER_WORKER = 16  # Fewer do not repay the start of a process.
+_PIXELS_PER_WORKER = 1 << 20  # Fewer do not repay the start of a process.
 _DONE = "done.txt"  # A line for each scene whose files are whole.
 
 
@@ -73,8 +74,6 @@ def choose_renderer(name: str, size: int) -> Renderer:
 
         return render_fast
     if name == "cycles":
-        from ..synth.cycles import render_cycles
-
         return render_cycles
     raise InputError(f'--renderer must be "fast" or "cycles", not "{name}"')
 
@@ -120,15 +119,20 @@ def generate_dataset(
     if not scenes:
         raise InputError(f"--shard {shard} is empty: {count} samples make too few scenes")
     provenance = {"synthetic": True, "count": count, "seed": seed} | settings
+    if settings.get("renderer") == "cycles":
+        jobs = jobs or 1  # Cycles uses every core itself.
+        provenance["device"] = "the cluster" if scheduler else cycles_device()
     if generator.recipe is not None:
         provenance["recipe"] = recipe_values(generator.recipe)
     provenance["id"] = _identity(generator, provenance, inputs)
     if parts > 1:
         provenance["shards"] = {"of": parts, "present": [part]}
 
+    pixels = count // parts * max(settings.get("size") or 0, 256) ** 2
+    workers = jobs or min(core_count(), pixels // _PIXELS_PER_WORKER)
     work = output / f".unfinished-{provenance['id']}-{part}-of-{parts}"
     with _claimed(work):
-        _make_scenes(generator, seed, scenes, work, jobs, scheduler)
+        _make_scenes(generator, seed, scenes, work, workers, scheduler)
         progress.report("Finishing the dataset")
         with FileLock(output / ".asbuilt-lock"):  # Shards may share the folder.
             _publish(generator, work, output, provenance, inputs)
@@ -204,7 +208,7 @@ def _make_scenes(
     seed: int,
     scenes: list[tuple[int, int]],
     work: Path,
-    jobs: int | None,
+    workers: int,
     scheduler: str | None,
 ) -> None:
     """Write the scenes that `work` lacks. Workers return bytes, so they need no shared disk."""
@@ -212,7 +216,6 @@ def _make_scenes(
         log.seek(0)
         done = set(re.findall(r"<(\d+)>", log.read()))  # A number that was cut short has no ">".
         missing = [scene for scene in scenes if str(scene[0]) not in done]
-        workers = jobs or min(core_count(), sum(n for _, n in missing) // _SAMPLES_PER_WORKER)
         made = spread(partial(_encode_scene, generator, seed), missing, workers, scheduler)
         progress.report("Generating samples", len(done) / len(scenes))
         for number, (index, files) in enumerate(made, len(done) + 1):

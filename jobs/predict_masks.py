@@ -21,7 +21,7 @@ from ..formats.datasets import (
 from ..formats.images import IMAGE_SUFFIXES
 from ..formats.output import staged_folder, unique_stems
 from ..formats.results import Json, write_result
-from ..formats.views import StoredView, cloud_signature, read_views
+from ..formats.views import StoredView, cloud_signature, cut, read_views
 from ..geometry.camera import Camera
 from ..geometry.cloud import Cloud
 from ..infer.instances import Instances, PointLabels
@@ -101,12 +101,13 @@ def label_images(
     points = PointLabels(len(cloud) if cloud is not None else 0)
     for view in progress.track(views, "Labelling views", len(views)):
         mask, found = _label(model, view.image)
+        rows, pixels, surface = view.visible(mask.shape)
+        mask = mask * surface
         for place in filter(images.__contains__, view.windows):
-            part = mask[view.windows[place]]
+            part = cut(mask, view.windows[place])
             own = found and Instances.of(part, found.scores, found.classes)
             records[place] = _write(model, folder, place, own.ids if own else part, own)
         if cloud is not None and found:
-            rows, pixels = view.visible(len(cloud), mask.size)
             points.add(rows, replace(found, ids=found.ids.ravel()[pixels]))
     rest = [place for place in images if place not in records]
     for place in progress.track(rest, "Labelling", len(rest)):

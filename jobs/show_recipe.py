@@ -6,8 +6,9 @@ from ..errors import InputError
 from ..formats.recipes import read_recipe, recipe_text
 from ..synth.filaments.recipe import FilamentRecipe
 from ..synth.micrographs.recipe import MicrographRecipe
+from ..synth.steel.recipe import SteelRecipe
 
-_RECIPES = (FilamentRecipe(), MicrographRecipe())
+_RECIPES = (FilamentRecipe(), SteelRecipe(), MicrographRecipe())
 _FOREIGN = ("asbuilt recipe lists them", "the preset")
 
 

@@ -1,4 +1,4 @@
-"""The fast renderer: one ray for each pixel and for each sun's shadow, shaded with numpy."""
+"""The fast renderer: one ray for each pixel and rays for the suns' shadows, shaded with numpy."""
 
 from functools import cache
 
@@ -9,6 +9,7 @@ from ..geometry.camera import Camera
 from .raycast import Hits, RayCaster
 from .scene import Render, Scene, Sun
 
+_COARSE_SHADOWS_PX = 512  # From this size on, one shadow ray serves four pixels.
 _TILE, _TEXELS_PER_GRAIN = 256, 3.0
 # The grain is projected obliquely, so that no face along an axis shows it as streaks.
 _GRAIN_AXES = np.array([[1, 0.45, 0], [0, 0.6, 1]], np.float32)
@@ -81,10 +82,15 @@ class _Renderer:
 
     def _sunlit(self, position: np.ndarray, wanted: np.ndarray, sun: Sun) -> np.ndarray:
         """Return (h, w) share of the sun that is seen: one jittered ray a pixel, then blurred."""
+        size = wanted.shape
+        if min(size) >= _COARSE_SHADOWS_PX:
+            position, wanted = position[:, ::2, ::2], wanted[::2, ::2]
         origins = position[:, wanted].T
         jitter = np.resize(_grain_tile()[..., :3], origins.shape) * np.float32(sun.softness / 4)
         lit = np.zeros(wanted.shape, np.float32)
         lit[wanted] = ~self.caster.blocked(origins, jitter + sun.direction.astype(np.float32))
+        if lit.shape != size:  # Not `resize`, which would shift the shadows by half a pixel.
+            lit = cv2.pyrUp(lit)[: size[0], : size[1]]
         return cv2.GaussianBlur(lit, (0, 0), 0.6 + sun.softness)
 
 

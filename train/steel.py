@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -24,9 +23,9 @@ _CROPS = (128, 160, 160, 192)
 class Training(Task):
     """Sizes are regressed, not classified, so one model serves the whole table of profiles."""
 
-    channels: ClassVar = CHANNELS
-    scale: ClassVar = {"mm_per_px": PIXEL * 1000}
-    learning_rate: ClassVar = 5e-3
+    channels = CHANNELS
+    scale = {"mm_per_px": PIXEL * 1000}
+    learning_rate = 5e-3
 
     def __init__(self, classes: list[str]) -> None:
         super().__init__(classes)

@@ -1,4 +1,4 @@
-"""`asbuilt steel`, `identify`, `synth steel` and `synth scan`."""
+"""`asbuilt steel`, `identify` and `synth scan`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,15 +8,11 @@ import typer
 from ... import jobs
 from ..app import (
     AsJson,
-    Count,
     ModelFile,
     Output,
-    Renderer,
     Seed,
     Units,
-    Workers,
     app,
-    print_dataset,
     print_json,
     synth_app,
 )
@@ -120,48 +116,6 @@ def identify(
     )
     for candidate in result["candidates"]:
         print("  {profile:16} score {score:7.1f}   residual {rms_mm:.1f} mm".format(**candidate))
-
-
-@synth_app.command("steel")
-def synth_steel(
-    output: Output,
-    count: Count,
-    seed: Seed = 0,
-    renderer: Renderer = "fast",
-    view: Annotated[
-        str | None, _option("sections|members", "Default: members with Cycles, else sections.")
-    ] = None,
-    size: Annotated[
-        int | None, _option("PX", "Default: 1024 for sections, 512 for members.")
-    ] = None,
-    series: Annotated[
-        str | None, _option("all|HEA,UB,...", "Default: HEA, HEB and IPE 100 to 500.")
-    ] = None,
-    scan: Annotated[
-        Path | None, _option("CLOUD", "A real scan to composite the sections into.")
-    ] = None,
-    ifc: Annotated[
-        Path | None, _option("MODEL", "That scan's design, to cut across its members.")
-    ] = None,
-    units: Units = None,
-    workers: Workers = None,
-) -> None:
-    """Steel sections as a scan shows them, or renders of members."""
-    with showing_progress():
-        summary = jobs.synth_steel(
-            output,
-            count,
-            seed=seed,
-            renderer=renderer,
-            size=size,
-            jobs=workers,
-            view=view,
-            series=series.split(",") if series else None,
-            scan=scan,
-            ifc=ifc,
-            units=units,
-        )
-    print_dataset(summary)
 
 
 @synth_app.command("scan")

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ... import jobs as api
-from ..app import Count, Output, Renderer, Seed, Size, Workers, app, print_dataset, synth_app
-from ..dataset_options import Extras, Recipe, Scheduler, Shard
+from ..app import Count, Output, Renderer, Seed, Size, Workers, app, synth_app
+from ..dataset_options import Extras, Recipe, Scheduler, Shard, print_generated
 from ..terminal import showing_progress
 
 
@@ -35,11 +35,7 @@ def synth_filaments(
     arguments = dict(locals())
     with showing_progress():
         summary = api.synth_filaments(**arguments)
-    print_dataset(summary)
-    if shards := summary.get("shards"):
-        print(f"The folder holds {len(shards['present'])} of {shards['of']} shards.")
-    if device := summary.get("device"):
-        print(f"Cycles rendered on {device}.")
+    print_generated(summary)
 
 
 @app.command()

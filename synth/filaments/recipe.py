@@ -90,7 +90,7 @@ class CameraRecipe:
     distance: Range = between(1.2, 5, "In frame heights; 1.2 is a wide lens", (0.5, 50))
     turn_deg: float = number(24, "Spread of the angle to the wall, sideways", (0, 60))
     tilt_deg: float = number(13, "And upwards", (0, 60))
-    roll_deg: float = number(4.6, "Spread of a photo's roll", (0, 180))
+    roll_rad: float = number(0.08, "Spread of a photo's roll", (0, 3.2))
 
 
 @dataclass(frozen=True)

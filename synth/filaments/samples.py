@@ -75,7 +75,7 @@ def _viewpoint(
     position = target + to_camera * distance
     if not site.lying:
         position[2] = max(position[2], 0.3 * pitch)  # Not under the bed.
-    roll = 0.0 if scan else rng.normal(0, np.radians(recipe.roll_deg) * spread)
+    roll = 0.0 if scan else rng.normal(0, recipe.roll_rad * spread)
     rotation = look_along(target - position, (np.sin(roll), 0, np.cos(roll)))
     if site.lying:
         position, rotation = position @ ONTO_BACK, rotation @ ONTO_BACK

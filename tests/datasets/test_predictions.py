@@ -41,12 +41,12 @@ def strips(*edges, scores=None):
 
 
 def test_each_window_has_the_camera_that_shows_its_points(board, tmp_path):
-    summary = jobs.project(board[0], tmp_path / "set", gsd=3, window=64)
+    summary = jobs.project(board[0], tmp_path / "set", gsd=2, window=64)
     samples, points = (
         open_dataset(tmp_path / "set", labelled=False).splits["train"],
         read_cloud(board[0]).points,
     )
-    assert len(samples) == summary["windows"] >= 8  # 200 × 100 px and a margin.
+    assert len(samples) == summary["windows"] >= 15  # 300 × 150 px and a margin.
     shown = set()
     for files in samples:
         camera = Camera.from_json(
@@ -56,7 +56,7 @@ def test_each_window_has_the_camera_that_shows_its_points(board, tmp_path):
         assert read_photo(files.image).shape == (64, 64, 3)
         back = camera.unproject(np.argwhere(index >= 0)[:, ::-1] + 0.5, depth[index >= 0])
         assert np.median(np.linalg.norm(back - points[index[index >= 0]], axis=1)) < 0.0022
-        assert files.mm_per_px() == pytest.approx(3)
+        assert files.mm_per_px() == pytest.approx(2)
         shown |= set(index.ravel())
     assert len(shown) > 0.9 * len(points)
 
@@ -86,6 +86,14 @@ def test_labels_go_back_onto_the_points(asbuilt, board, colour_model, tmp_path, 
     for folder in ("masks", "labels", "points"):
         assert contents(tmp_path / "labelled" / folder) == contents(tmp_path / "out" / folder)
     assert open_dataset(tmp_path / "labelled").provenance["labels"] == "model-labelled"
+
+
+def test_a_small_view_fills_a_window_and_labels_only_its_surface(root, tmp_path):
+    jobs.project(root / "assets/wall-scan.laz", tmp_path, model="shipped")
+    files = open_dataset(tmp_path).splits["train"][0]
+    ids, index = read_mask(files.mask), np.load(files.beside("index", ".npy"))
+    assert ids.shape == index.shape == (512, 512)
+    assert ids.max() > 10 and not ids[index < 0].any()
 
 
 def test_a_changed_cloud_gets_no_labels(board, colour_model, tmp_path):

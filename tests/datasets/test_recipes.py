@@ -6,6 +6,7 @@ import pytest
 from asbuilt import jobs
 from asbuilt.errors import InputError
 from asbuilt.formats.datasets import open_dataset
+from asbuilt.formats.images import read_mask, read_photo
 from asbuilt.formats.recipes import Range, read_recipe, recipe_values
 from asbuilt.synth.filaments.recipe import FilamentRecipe
 from asbuilt.synth.filaments.samples import filament_samples
@@ -85,6 +86,20 @@ def test_every_value_at_its_limit_still_renders(tmp_path, end):
     recipe = read(tmp_path, "\n".join([*lines, "wall.layers = 3"]))
     samples = filament_samples(np.random.default_rng(1), 3, 32, fast.render_fast, recipe)
     assert [sample.image.shape for sample in samples] == [(32, 32, 3)] * 3
+
+
+def test_a_steel_recipe_reaches_the_sections(asbuilt, tmp_path):
+    lines = ["[scan]", "noise_mm = 0", "ghosts = 0", "strays = 0", "[slab]", "clutter = 0"]
+    lines += [f"{kind}_chance = 0" for kind in ("wall", "plate", "joint", "others")]
+    (tmp_path / "clean.toml").write_text("\n".join(lines))
+    assert "clutter = 0 " in jobs.recipe(tmp_path / "clean.toml")
+    options = "-n", 8, "--size", 512, "--recipe", tmp_path / "clean.toml", "--shard", "1/2"
+    asbuilt("synth", "steel", "-o", tmp_path / "set", *options)
+    samples = open_dataset(tmp_path / "set").samples()
+    assert len(samples) == 4
+    for _, files in samples:
+        dots = read_photo(files.image)[..., 0] > 0
+        assert dots.any() and read_mask(files.mask)[dots].all() and files.mm_per_px() == 2
 
 
 def test_a_top_view_has_its_beads_side_by_side():

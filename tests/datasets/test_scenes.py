@@ -59,14 +59,20 @@ def test_the_true_heights_are_those_that_show(seed):
     )
 
 
-def test_light_follows_lambert_and_casts_shadows():
+@pytest.mark.parametrize("zoom", [1, 8])
+def test_light_follows_lambert_and_casts_shadows(zoom):
     matt = Material((0.5, 0.5, 0.5), roughness=1.0)
     parts = [Part(*box((-2, -2, -1), (2, 2, 0)), matt), Part(*box((0, -2, 0), (0.1, 2, 0.5)), matt)]
     sun = Sun(np.array([0.6, 0, 0.8]), softness=0.0)
     camera = Camera(
-        "orthographic", 64, 64, np.array([0, 0, 3.0]), look_along((0, 0, -1), (0, 1, 0)), 32
+        "orthographic",
+        64 * zoom,
+        64 * zoom,
+        np.array([0, 0, 3.0]),
+        look_along((0, 0, -1), (0, 1, 0)),
+        32 * zoom,
     )
-    light = render_fast(Scene(parts, [sun], (0, 0, 0)), [camera])[0].light[32, :, 0]
+    light = render_fast(Scene(parts, [sun], (0, 0, 0)), [camera])[0].light[32, ::zoom, 0]
     assert light[[5, 16, 50]] == pytest.approx(0.5 * 0.8, abs=0.012)
     assert light[23:30].max() < 0.01  # The shadow is 0.375 m long: columns 20 to 31.
 

@@ -30,7 +30,7 @@ def test_the_first_dataset_opens(stored):
     )
     files = dataset.splits["train"][0]
     ids, classes = files.instances(1)
-    assert (ids.sum(), len(classes), files.mm_per_px()) == (2133, 4, 4.62711)
+    assert (ids.sum(), len(classes), files.mm_per_px()) == (2133, 4, 4.62712)
     assert np.load(files.beside("depth", ".npy")).shape == (32, 32)
     assert (
         Camera.from_json(json.loads(files.beside("cameras", ".json").read_text())["camera"]).width

@@ -117,6 +117,7 @@ asbuilt:
       - 0.06
       - 0.12
       - 0.3
+      warmth: 0
       wet_chance: 0.5
       wet_roughness:
       - 0.2
@@ -171,7 +172,7 @@ asbuilt:
       - 5
       turn_deg: 24
       tilt_deg: 13
-      roll_deg: 4.6
+      roll_rad: 0.08
     scan:
       share: 0.25
       cut_out_chance: 0.7
@@ -214,4 +215,4 @@ asbuilt:
       noise:
       - 0
       - 2.5
-  id: c434a7f0ee679830
+  id: 71f817464c2c2c86
