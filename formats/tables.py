@@ -104,6 +104,7 @@ def find_layout(path: Path) -> Layout:
     numeric = tuple(column for column in range(width) if _holds_numbers(body, column))
     first = next((i for i, cells in rows.items() if _is_row(cells, numeric, width)), min(rows))
     header = _header(lines[:first], separator, min(len(numeric), 3))
+    first = _below_titles(split, lines, first, header)
     rows = {index + 1: cells for index, cells in rows.items() if index >= first}
     decimal = _decimal_mark(path, separator, rows, numeric)
     layout = Layout(path, separator, decimal, width, numeric, header, first, list(rows.values()))
@@ -164,6 +165,17 @@ def _is_row(cells: Sequence[str], numeric: Sequence[int], width: int) -> bool:
     numbers = [is_number(cells[column]) for column in numeric if column < len(cells)]
     enough = sum(numbers) >= min(2, len(numeric))
     return enough and (len(cells) == width or (len(numeric) > 1 and numbers[0]))
+
+
+def _below_titles(
+    split: dict[int, list[str]], lines: Sequence[str], first: int, header: tuple[str, ...]
+) -> int:
+    """Return the first line under the titles with a digit: a damaged row there is still a row."""
+    titles = max((index for index in range(first) if split[index] == list(header)), default=first)
+    between = (index for index in range(titles + 1, first) if len(split[index]) == len(header))
+    return next(
+        (i for i in between if re.search(r"\d", lines[i]) and not is_remark(lines[i])), first
+    )
 
 
 def _header(lines: Sequence[str], separator: str | None, least: int) -> tuple[str, ...]:

@@ -115,6 +115,11 @@ def test_a_fault_far_down_is_named_by_its_line(saved, refusal, either_parser):
     assert "line 80002:" in refusal(saved("a.xyz", text))
 
 
+def test_a_damaged_first_row_is_no_title(tmp_path):
+    (tmp_path / "t.csv").write_text("name,x,y,z\nP1,1,n/a,\nP2,2,3,4\nP3,3,4,5\n")
+    assert read_table(tmp_path / "t.csv").texts(0) == ["P1", "P2", "P3"]
+
+
 def test_named_rows(saved):
     text = 'Targets\nName;Scan X (mm);y_scan;SCAN Z\n"Pier;\nnorth";1,5;2;3\n\n007;4;;6,25\n'
     table = read_table(saved("control.csv", text))
