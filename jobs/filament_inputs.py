@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..formats.images import IMAGE_SUFFIXES, read_photo, write_image
 from ..formats.results import Json, plain
 from ..geometry.camera import Camera
+from ..infer.filaments.heights import Status
 from ..infer.filaments.photos import inspect_photo
 from ..infer.filaments.plan import Plan, compare, count_layers
 from ..infer.filaments.scale import Scale
@@ -21,6 +22,7 @@ from .inputs import Scan, check_print_size, naming, open_scan
 
 _GSD_IN_SPACINGS = 0.65  # Finer than the points, so that seams can lie between them.
 _FINEST_GSD_M = 0.0003
+_ON_TOP = (Status.MEASURED, Status.TOP_FACE, Status.NOZZLE)  # The wall does not go on above.
 _NOTHING = "No filaments were found."
 
 
@@ -103,7 +105,7 @@ class Inspector:
             "labelled_share": round(found.labelled, 3),
             "measured_share": round(found.measured, 3),
             "note": found.note,
-        } | self._judge(summary, 1000 * found.levels, found.on_bed)
+        } | self._judge(summary, 1000 * found.levels, found.on_bed, 1000 * found.top)
         values = {"height_mm": found.height_mm}
         if self.plan:
             planned = [np.nan, *(filament["planned_height_mm"] for filament in record["filaments"])]
@@ -128,8 +130,10 @@ class Inspector:
         }
         return record | self._judge(summary, None, False), summary, instance, {"width_mm": widths}
 
-    def _judge(self, summary: Summary, levels: np.ndarray | None, on_bed: bool) -> Json:
-        """levels: (n, 2) millimetres of each layer's middle and top, for a cloud."""
+    def _judge(
+        self, summary: Summary, levels: np.ndarray | None, on_bed: bool, top: float = -np.inf
+    ) -> Json:
+        """levels: (n, 2) millimetres of each layer's middle and top, in a cloud that ends at `top`."""
         filaments, plan, medians = summary.filaments, None, {}
         for key in (f"{self.quantity}_{unit}" for unit in ("mm", "px")):
             known = [f[key] for f in filaments if np.isfinite(f.get(key, np.nan))]
@@ -141,7 +145,13 @@ class Inspector:
             filaments = [f | {"layer": n} for f, n in zip(filaments, layers, strict=True)]
             if self.plan:
                 from_bed = on_bed and layers == count_layers(heights, middles, on_bed, None)
-                rows, plan = compare(self.plan, filaments, tops if from_bed else None)
+                taller = (
+                    middles is not None
+                    and len(middles)
+                    and top > middles[-1] + 1.2 * self.plan.pitch
+                )
+                ends = bool(filaments) and filaments[-1]["status"] in _ON_TOP and not taller
+                rows, plan = compare(self.plan, filaments, tops if from_bed else None, ends)
                 filaments = [f | row for f, row in zip(filaments, rows, strict=True)]
         verdict = plan["verdict"] if plan else "pass" if filaments else "undecided"
         verdict = "fail" if any(filament["broken"] for filament in filaments) else verdict

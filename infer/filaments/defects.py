@@ -12,6 +12,7 @@ from .maps import Maps
 KINDS = ("break", "thin", "thick", "tearing", "merged", "bulge")
 _UNEVEN = 0.25  # Share of its own median by which a run's height must differ.
 _SHORTEST_RUN = 2.0  # Pitches, for thin, thick and merged runs.
+_VOID = 0.4  # Of a bead's usual brightness: one sees into the wall.
 _DOUBLE = 1.7  # Pitches: a band this high is two layers.
 
 
@@ -65,21 +66,30 @@ def find_flaws(bands: list[Band], maps: Maps, known: list[Flaw]) -> list[Flaw]:
 
 def gaps_in_photo(bands: list[Band], maps: Maps) -> list[Flaw]:
     """Return the breaks: gaps in a filament whose neighbours go on, so that nothing hides it."""
-    flaws = []
+    flaws, pitch = [], maps.pitch
     for index, band in enumerate(bands):
-        whole = band.bridged()
-        own, *beside = (whole.sample(maps.body, at) > 0.5 for at in (0.5, -0.5, 1.5))
-        tone = whole.sample(maps.grey, 0.5).astype(float)
-        framed = running_mean((whole.edges == Edge.FRAME).any(axis=0), 4 * maps.pitch) > 1e-3
-        beside = [side for side in beside if side.mean() > 0.5]
-        for a, b in stretches(~own & ~np.isin(whole.x, band.x), 0.4 * maps.pitch, 0.3 * maps.pitch):
-            around = tone[max(a - round(2 * maps.pitch), 0) : b + round(2 * maps.pitch)]
-            ends = np.median([*around[: round(maps.pitch)], *around[-round(maps.pitch) :]])
-            differs = np.abs(tone[a:b] - ends).mean() > 0.25 * ends  # Else only the model lost it.
+        whole = course(band, pitch)
+        body, tone = _presence(whole, maps, 0)
+        lost = ~body & ~np.isin(whole.x, band.x)
+        framed = running_mean((whole.edges == Edge.FRAME).any(axis=0), 4 * pitch) > 1e-3
+        runs = stretches(lost | (tone < _VOID), 0.6 * pitch, 0.3 * pitch)
+        beside = [_presence(whole, maps, shift) for shift in (-1, 1)] if runs else []
+        beside = [other & (shade > 0.6) for other, shade in beside if other.mean() > 0.5]
+        for a, b in runs:
+            differs = np.abs(tone[a:b] - 1).mean() > 0.25  # Else only the model lost it.
             backed = beside and all(side[a:b].mean() > 0.8 for side in beside)
-            if differs and backed and not framed[a:b].any():
+            inside = a > pitch / 2 and b < len(tone) - pitch / 2 and not framed[a:b].any()
+            if differs and backed and inside:
                 flaws.append(Flaw("break", index, whole.x[a], whole.x[b - 1]))
     return flaws
+
+
+def _presence(band: Band, maps: Maps, shift: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return (n,) whether there is body `shift` layers lower, and its tone against its usual."""
+    tone = np.mean([band.sample(maps.grey, at + shift) for at in (0.3, 0.4, 0.5, 0.6, 0.7)], axis=0)
+    few = tone[:: max(round(maps.pitch / 2), 1)].astype(np.uint8)[None]
+    usual = cv2.resize(cv2.medianBlur(few, 31), (len(tone), 1))[0]
+    return band.sample(maps.body, 0.5 + shift) > 0.5, (tone + 5) / (usual + 5.0)
 
 
 def close_up(flaw: Flaw, band: Band, maps: Maps) -> np.ndarray:
@@ -94,6 +104,18 @@ def close_up(flaw: Flaw, band: Band, maps: Maps) -> np.ndarray:
     cv2.rectangle(picture, box[0], box[1], (230, 40, 40), 2)
     shrink = min(600 / picture.shape[1], 1)
     return cv2.resize(picture, None, fx=shrink, fy=max(shrink, 0.25), interpolation=cv2.INTER_AREA)
+
+
+def course(band: Band, pitch: float) -> Band:
+    """Return where the bead would run if whole. Next to a gap its own outline goes astray."""
+    whole = band.bridged()
+    usual = np.median(band.thickness)
+    odd = ~np.isin(whole.x, band.x) | (np.abs(whole.thickness / usual - 1) > 0.3)
+    sound = running_mean(odd, pitch) < 1e-3
+    if sound.sum() < pitch:
+        return whole
+    rows = [np.interp(whole.x, whole.x[sound], line[sound]) for line in whole.rows]
+    return Band(whole.x, np.array([running_mean(line, pitch) for line in rows]), whole.edges)
 
 
 def stretches(where: np.ndarray, shortest: float, bridge: float) -> list[tuple[int, int]]:
@@ -130,12 +152,16 @@ def _suspects(
 def _tears(band: Band, seen: np.ndarray, maps: Maps) -> list[tuple[int, int]]:
     """Return the runs of narrow cracks across the bead that are nearly as dark as its seams."""
     shares = np.linspace(0.2, 0.8, 9)
-    tone = np.mean([band.sample(maps.grey, at) for at in shares], axis=0, dtype=np.float32)
+    tones = np.array([[band.sample(maps.grey, at + s) for at in shares] for s in (0, -1, 1)])
+    tones = tones.mean(axis=1, dtype=np.float32)
+    tone = tones[0]
     seams = np.mean([band.sample(maps.grey, at) for at in (0, 1)], axis=0)
     contrast = max(float(np.median((tone - seams)[seen])), 30)
     width = np.ones((1, 2 * round(0.2 * maps.pitch) + 1), np.uint8)
     inner = running_mean(np.pad(~seen, 1, constant_values=True), maps.pitch)[1:-1] < 1e-3
-    dip = cv2.morphologyEx(tone[None], cv2.MORPH_BLACKHAT, width)[0] * inner
-    cracked = dip > max(0.4 * contrast, 4 * float(np.quantile(dip[seen], 0.85)))
+    dips = cv2.morphologyEx(tones, cv2.MORPH_BLACKHAT, width)
+    # A crease that runs on through the next layer is the wall's shape.
+    dip = (dips[0] - cv2.dilate(dips[1:], width).min(axis=0)).clip(0) * inner
+    cracked = dip > max(0.4 * contrast, 4 * float(np.quantile(dips[0, seen], 0.85)))
     runs = stretches(cracked, 1, 2 * maps.pitch)
     return [(a, b) for a, b in runs if len(stretches(cracked[a:b], 1, 2)) > 1]

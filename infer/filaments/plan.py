@@ -54,7 +54,9 @@ def count_layers(
     known = heights[np.isfinite(heights)]
     pitch = float(np.median(known)) if len(known) else np.nan
     filled = np.nan_to_num(heights, nan=pitch)
-    stands = on_bed and levels is not None and len(known) and levels[0] - filled[0] / 2 < pitch / 2
+    stands = (
+        on_bed and levels is not None and len(known) and levels[0] - filled[0] / 2 < 0.7 * pitch
+    )
     if not len(heights) or not (first_layer or stands):
         return [None] * len(heights)
     layers, last = [first_layer or 1], 0
@@ -69,11 +71,12 @@ def count_layers(
 
 
 def compare(
-    plan: Plan, filaments: Sequence[Json], tops: np.ndarray | None
+    plan: Plan, filaments: Sequence[Json], tops: np.ndarray | None, ends: bool
 ) -> tuple[list[Json], Json]:
     """Return what the plan adds to each filament's record, and the record of the whole.
 
     filaments: with `layer` and `height_mm`. tops: (n,) their upper seams above the bed, if known.
+    ends: whether the last filament is the top of the print, so that a next layer can be planned.
     """
     heights = np.array([filament["height_mm"] for filament in filaments], float)
     layers = [filament["layer"] for filament in filaments]
@@ -100,7 +103,7 @@ def compare(
     verdicts = {row["verdict"] for row in rows}
     verdicts |= {_verdict(mean, limit * _MEAN_TOLERANCE), _verdict(error, total_limit)}
     # An error from lower down says too little about the top.
-    current = len(summed) and layers[-1] - layers[summed[-1]] <= 1
+    current = ends and len(summed) and layers[-1] - layers[summed[-1]] <= 1
     following = plan.top(layers[-1] + 1) if current else np.nan
     return rows, {
         "layer_height_mm": round(plan.pitch, 3),

@@ -10,9 +10,9 @@ EVEN = Plan(np.array([10.0]), endless=True)
 UNEVEN = Plan(np.array([14.0, 24.0, 34.0, 42.0, 50.0]), endless=False)
 
 
-def judged(plan, heights, layers, tops=None):
+def judged(plan, heights, layers, tops=None, ends=True):
     filaments = [{"height_mm": h, "layer": n} for h, n in zip(heights, layers, strict=True)]
-    return plain(compare(plan, filaments, tops and np.array(tops)))
+    return plain(compare(plan, filaments, tops and np.array(tops), ends))
 
 
 def test_layers_are_counted_from_the_bed_past_one_that_was_not_found():
@@ -29,6 +29,11 @@ def test_a_slump_within_each_layers_tolerance_still_fails():
     assert {row["verdict"] for row in rows} == {"pass"}
     assert (whole["mean_deviation_percent"], whole["verdict"]) == (-5, "fail")
     assert (whole["planned_next_nozzle_height_mm"], whole["next_nozzle_height_mm"]) == (50, 48)
+
+
+def test_no_next_nozzle_height_unless_the_top_is_in_view():
+    whole = judged(EVEN, [10, 10, np.nan], [1, 2, 3], ends=False)[1]
+    assert (whole["accumulated_error_mm"], whole["next_nozzle_height_mm"]) == (0, None)
 
 
 def test_an_uneven_plan_from_a_given_first_layer():

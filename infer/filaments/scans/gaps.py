@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from ..bands import Band
-from ..defects import Flaw, running_mean, stretches
+from ..defects import Flaw, course, running_mean, stretches
 from ..maps import Maps
 from .faces import Face
 
-_SHORTEST_BREAK_M = 0.008
+_SHORTEST_BREAK_M = 0.01
 _SURPRISE = 16.0  # Log likelihood ratio: chance leaves such a gap once in ten million.
 _CORE = (0.25, 0.75)  # The part of a bead's height that its neighbours never reach into.
 
@@ -33,21 +33,21 @@ class Gaps:
         self._pitch, self._groove = maps.pitch, groove
 
     def flaws(self, index: int, band: Band) -> list[Flaw]:
-        band = self._course(band)
-        own, *others = (self._points(band, shift) for shift in (0, -1, 1))
-        beside = {s: n for s, n in zip((-1, 1), others, strict=True) if _is_bead(n, own)}
+        band = course(band, self._pitch)
+        own = self._points(band, 0)
+        beside = [shift for shift in (-1, 1) if _is_bead(self._points(band, shift), own)]
         if not beside or len(own) < 4 * self._pitch:
             return []
-        back, front, noise = self._set_back(band, list(beside))
+        back, front, noise = self._set_back(band, beside)
         hollows = [(a, b) for a, b in self._hollows(back, noise) if self._stands_alone(back, a, b)]
         narrow = [(a, b) for a, b in hollows if self._is_round(band, slice(a, b), back)]
         missing = np.zeros(len(own), bool)
-        for a, b in [*self._holes(own, list(beside.values())), *set(hollows) - set(narrow)]:
-            missing[a:b] |= self._is_plain_wall(band, list(beside), a, b)
+        for a, b in [*self._holes(band, beside), *set(hollows) - set(narrow)]:
+            missing[a:b] |= self._is_plain_wall(band, beside, a, b)
         limit = max(0.25 * self._pitch * self._pixel, 5 * noise, 0.002)
         bulges = stretches(front < -limit, 1.5 * self._pitch, self._pitch)
         found = {
-            "break": stretches(missing, 0.6 * _SHORTEST_BREAK_M / self._pixel, self._pitch / 2),
+            "break": stretches(missing, _SHORTEST_BREAK_M / self._pixel, self._pitch / 2),
             "thin": [(a, b) for a, b in narrow if not missing[a:b].any()],
             "bulge": [(a, b) for a, b in bulges if self._stands_alone(-front, a, b)],
         }
@@ -58,31 +58,42 @@ class Gaps:
             if a > self._pitch / 2 and b < len(own) - self._pitch / 2
         ]
 
-    def _course(self, band: Band) -> Band:
-        """Return where the bead would run if whole. Next to a gap its own outline goes astray."""
-        whole = band.bridged()
-        usual = np.median(band.thickness)
-        odd = ~np.isin(whole.x, band.x) | (np.abs(whole.thickness / usual - 1) > 0.3)
-        sound = running_mean(odd, self._pitch) < 1e-3
-        if sound.sum() < self._pitch:
-            return whole
-        rows = [np.interp(whole.x, whole.x[sound], line[sound]) for line in whole.rows]
-        return Band(whole.x, np.array([running_mean(r, self._pitch) for r in rows]), whole.edges)
-
-    def _holes(self, own: np.ndarray, beside: list[np.ndarray]) -> Iterator[tuple[int, int]]:
+    def _holes(self, band: Band, shifts: list[int]) -> Iterator[tuple[int, int]]:
         """Yield the runs with far fewer points than the neighbours' there lead one to expect."""
-        usual, *usuals = (np.median(running_mean(n, 2 * self._pitch)) for n in (own, *beside))
-        if min(usual, *usuals) <= 0:
+        own = self._points(band, 0)
+        usual = np.median(running_mean(own, 2 * self._pitch))
+        if usual <= 0:
             return
         window = max(0.003 / self._pixel, 5 / usual)
+        beside, beyond = (np.array([self._density(band, k * s) for s in shifts]) for k in (1, 2))
         for a, b in stretches(running_mean(own, window) < 0.2 * usual, 1, window):
             a, b = max(a - int(0.35 * window), 0), b + int(0.35 * window)
-            shares = [n[a:b].mean() / level for n, level in zip(beside, usuals, strict=True)]
-            count, expected = own[a:b].sum(), usual * (b - a) * min(np.mean(shares), 1)
-            if min(shares) > 0.5 and count < 0.25 * expected:
+            shares = beside[:, a:b].mean(axis=1)
+            if shares.min() < 0.5:
+                # The next layer may be broken too, if it is the only one and not just as far.
+                worse = shares.argmin()
+                further = beyond[worse].any() and beyond[worse, a:b].mean() < 0.7
+                if (shares < 0.7).sum() > 1 or further:
+                    continue
+                present = running_mean(beside[worse], window) > 0.3
+                outrun = running_mean(own, window) > 0.3 * usual
+                reach = slice(max(a - round(self._pitch), 0), b + round(self._pitch))
+                if (present != outrun)[reach].sum() < _SHORTEST_BREAK_M / self._pixel:
+                    continue
+                shares = (
+                    np.delete(shares, worse) if len(shares) > 1 else beyond[:, a:b].mean(axis=1)
+                )
+            count, expected = own[a:b].sum(), usual * len(own[a:b]) * min(shares.mean(), 1)
+            if count < 0.25 * expected:
                 surprise = expected - count + count * np.log(max(count, 1) / expected)
                 if surprise > _SURPRISE:
                     yield a, b
+
+    def _density(self, band: Band, shift: int) -> np.ndarray:
+        """Return (n,) points `shift` layers lower as a share of what is usual there; 0 if none."""
+        points = self._points(band, shift)
+        usual = np.median(running_mean(points, 2 * self._pitch))
+        return points / usual if usual > 0 else 0.0 * points
 
     def _hollows(self, back: np.ndarray, noise: float) -> Iterator[tuple[int, int]]:
         limit = max(0.5 * self._groove, 5 * noise, 0.001)
@@ -104,7 +115,7 @@ class Gaps:
         """
         near, far = round(0.5 * self._pitch), round(1.5 * self._pitch)
         own, *others = (self._depths(band, 0.4 + s, 0.6 + s) for s in (0, *shifts))
-        steps = np.abs(np.array(others) - own).max(axis=0) / (self._pitch * self._pixel)
+        steps = np.fmin.reduce(np.abs(np.array(others) - own)) / (self._pitch * self._pixel)
         sides = steps[max(a - far, 0) : max(a - near, 0)], steps[b + near : b + far]
         limit = min(2 * _median(steps) + 0.35, 0.9)
         return all((side < limit).sum() > 0.4 * (far - near) for side in sides)
@@ -120,8 +131,9 @@ class Gaps:
     def _set_back(self, band: Band, shifts: list[int]) -> tuple[np.ndarray, np.ndarray, float]:
         """Return (n,) metres that the bead lies behind its neighbours at least and at most.
 
-        Also returns the noise in those. Its own usual depth stands in for a missing neighbour.
+        Also returns the noise in those.
         """
+        shifts = shifts if len(shifts) == 2 else [shifts[0], 2 * shifts[0]]
         own, *others = (self._depths(band, *np.linspace(*_CORE, 7) + s) for s in (0, *shifts))
         steps = []
         for step in [*(own - other for other in others), own]:
@@ -133,7 +145,7 @@ class Gaps:
             steps.append(np.where(count > 0.5, total / count.clip(0.5), np.nan))
         noise = 1.48 * min(_median(np.abs(step)) for step in steps[:2])
         # Of the three comparisons one may fail: a neighbour can be broken at the same place.
-        back = np.median(steps, axis=0) if len(steps) == 3 else np.minimum(*steps)
+        back = np.median(steps, axis=0)
         return np.where(np.isnan(back), np.fmin.reduce(steps), back), np.max(steps, axis=0), noise
 
     def _is_round(self, band: Band, run: slice, back: np.ndarray) -> bool:

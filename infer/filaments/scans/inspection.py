@@ -30,6 +30,7 @@ class CloudFilaments:
     instance: (n,) int32 layer id of every point, 0 for none.
     height_mm: (n,) float32 height of the layer at every point, NaN if not measured.
     levels: (layers, 2) median metres of each layer's middle and top along `up`; the top may be NaN.
+    top: metres along `up` that the traced faces reach, with or without layers.
     on_bed: whether the levels count from a bed.
     labelled, measured: shares of the upright surface that have an id, and a height.
     note: why nothing was found or measured, if that is so.
@@ -39,6 +40,7 @@ class CloudFilaments:
     instance: np.ndarray
     height_mm: np.ndarray
     levels: np.ndarray
+    top: float
     on_bed: bool
     up: np.ndarray
     labelled: float
@@ -72,7 +74,7 @@ def _inspect(
     upright = survey.rows[unroller.usable & survey.upright[unroller.cell]]
     labels = _PointLabels(len(cloud))
     views: list[ViewFindings] = []
-    pitches, lengths = [], []
+    pitches, lengths, top = [], [], -np.inf
     for piece in unroller:
         progress.report("Tracing filaments", _share(unroller.state[upright] > 0))
         found = measure_piece(model, piece, cloud, spacing, on_bed)
@@ -80,6 +82,7 @@ def _inspect(
             continue
         labels.add(piece, found, sum(len(view.filaments) for view in views))
         views.append(ViewFindings(found.filaments, found.defects, _picture(piece, found)))
+        top = max(top, found.top)
         pitches.append(found.pitch)
         lengths.append(_length(found.filaments))
 
@@ -90,7 +93,7 @@ def _inspect(
     placed = [_in_world(view, survey) for view in _each_defect_once(views)]
     note = _note(views, spacing)
     return CloudFilaments(
-        placed, instance, labels.height, _levels(views), on_bed, survey.axes[2], *shares, note
+        placed, instance, labels.height, _levels(views), top, on_bed, survey.axes[2], *shares, note
     )
 
 

@@ -1,6 +1,6 @@
 """The filaments and defects of one unrolled piece, put back in three dimensions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -27,6 +27,7 @@ class Measured:
     """A piece's filaments and defects, in metres in the print's frame.
 
     image, labels: (h, w, 3) uint8 and (h, w) uint16 in the face's view. Filament i has label i + 1.
+    top: z up to which the face is at least a layer's height wide.
     """
 
     filaments: list[Filament]
@@ -34,6 +35,7 @@ class Measured:
     image: np.ndarray
     labels: np.ndarray
     pitch: float
+    top: float
 
 
 def measure_piece(
@@ -49,6 +51,9 @@ def measure_piece(
         return None
     maps = predict_maps(model, image, guess.pitch)
     relief = cv2.resize(face.relief + 0 * face.depth, maps.body.shape[::-1])
+    scanned = cv2.dilate(np.isfinite(relief).view(np.uint8), np.ones((5, 3), np.uint8))
+    for chances in (maps.body, maps.seam):  # Emptiness is known here; the model need not guess.
+        chances *= scanned
     bands = [band for band in trace_bands(maps, relief) if not _is_rim(band, maps)]
     if not bands:
         return None
@@ -70,6 +75,8 @@ def measure_piece(
         for flaw in own:
             height[flaw.covers(band.x, maps.pitch / 3) & (flaw.kind == "break")] = np.nan
         status = Status.COARSE if coarse else judge(band, height, maps)
+        if status == Status.NOZZLE and band.bounds[0] > bands[-1].bounds[1]:
+            status = judge(band, height, replace(maps, nozzle=0 * maps.nozzle))  # Only a ledge.
         flat = _flat_middle(band, maps, piece)
         core = _in_span(flat[:, 0], piece)
         if core.sum() < 0.5 * maps.pitch or (core.mean() < 0.3 and core.sum() < 2 * maps.pitch):
@@ -81,9 +88,10 @@ def measure_piece(
         kept.append(band)
     if not kept:
         return None
-    return Measured(
-        filaments, defects, image, paint_labels(kept, maps.zoom, image.shape[:2]), pitch
-    )
+    labels = paint_labels(kept, maps.zoom, image.shape[:2])
+    highest = (np.isfinite(face.depth).sum(axis=1) > guess.pitch).argmax()
+    top = face.view.camera.unproject(np.array([[0, highest]]), np.zeros(1))[0, 2]
+    return Measured(filaments, defects, image, labels, pitch, float(top))
 
 
 def _is_rim(band: Band, maps: Maps) -> bool:
