@@ -60,9 +60,13 @@ def move_to_map(truth: dict, folder: Path, scale: float, rng: np.random.Generato
     np.savetxt(folder / "control.csv", rows, "%.4f", ",", header=header, comments="")
 
 
-def compare(truth: dict, result: dict, case: str) -> Iterator[tuple[str, object, str]]:
+def compare(
+    truth: dict, result: dict, case: str, longer: float = 0
+) -> Iterator[tuple[str, object, str]]:
     """Yield each observation: what it is of, its value, and words for whoever follows it up."""
     for true, found in zip(truth["members"], result["members"], strict=True):
+        if found["length_mm"] < 1000 * longer:
+            continue
         fault, assessed = true["fault"], found["status"] == "assessed"
         about = (
             f"{true['id']} {true['profile']} {fault} {true['points']} points: {found['findings']}"
@@ -84,10 +88,10 @@ def compare(truth: dict, result: dict, case: str) -> Iterator[tuple[str, object,
         for name in CHECKS[case == "utm-lean" :]:
             if (check := found["checks"].get(name)) and name in true["values_mm"]:
                 value, limit = true["values_mm"][name], check["limit_mm"]
-                error = abs(check["value_mm"] - value)
-                words = f"{about[:40]} {name} {value:.1f} as {check['value_mm']} ± {check['uncertainty_mm']}"
+                error, doubt = abs(check["value_mm"] - value), check["uncertainty_mm"]
+                words = f"{about[:40]} {name} {value:.1f} as {check['value_mm']} ± {doubt}"
                 yield "error", error, words
-                yield "covered", error <= check["uncertainty_mm"], words
+                yield "covered", error <= doubt, words
                 yield "no false pass", not (value > limit + 1 and check["verdict"] == "pass"), words
                 if abs(value - limit) > 3 and not check["not_judged"]:
                     yield (
@@ -131,7 +135,7 @@ def main() -> None:
         models = [None] * options.scans
         if case == "real-ifc":
             models = sorted(options.ifc.glob("*.ifc*")) if options.ifc else []
-        seen = []
+        seen, long = [], []
         for seed, ifc in enumerate(models, options.seed + 100 * list(CASES).index(case)):
             with tempfile.TemporaryDirectory() as scratch:
                 folder = (options.keep or Path(scratch)) / f"{case}-{seed}"
@@ -148,6 +152,7 @@ def main() -> None:
                 except InputError as error:
                     print("Refused:", error)
                     continue
+            long += [entry[:2] for entry in compare(truth, result, case, longer=2)]
             for kind, value, words in compare(truth, result, case):
                 seen.append((kind, value))
                 if options.explain and (
@@ -155,6 +160,8 @@ def main() -> None:
                 ):
                     print(f"  {seed} {kind}: {words}")
         print(table_row(case, len(models), seen), flush=True)
+        if case == "real-ifc":
+            print(table_row("of those, members from 2 m", len(models), long), flush=True)
 
 
 if __name__ == "__main__":

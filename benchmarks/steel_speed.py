@@ -87,8 +87,8 @@ def main() -> None:
                 # In a process of its own, because a child's peak memory starts from its parent's.
                 size = ["--copies", str(copies), "--points", str(options.points)]
                 subprocess.run([sys.executable, __file__, "--make", folder, *size], check=True)
-            row = "| {members:,} | {points:,} | {seconds:.1f} | {cpu_seconds:.1f} | {bytes_a_point:.0f} |"
-            print(row.format(**time_command(folder)), flush=True)
+            row = "| {:,} | {:,} | {:.1f} | {:.1f} | {:.0f} |"
+            print(row.format(*time_command(folder).values()), flush=True)
 
 
 if __name__ == "__main__":

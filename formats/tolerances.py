@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ..assets import ASSETS
 from ..errors import InputError
-from .tables import read_table
+from .table_layout import split_cells
+from .tables import open_text, read_table
 
 SHIPPED = ASSETS / "tolerances.csv"
 _LIMITS = ("length_over", "least_mm", "most_mm")
@@ -61,6 +63,13 @@ def _read(
     words = [table.layout.column(name) for name in _TEXTS]
     texts = [[""] * len(table.rows) if column is None else table.texts(column) for column in words]
     names = {check.lower(): check for check, _ in shipped}
+    with open_text(path) as file:  # A first row with a typing slip would pass for a title.
+        for line, text in enumerate(islice(file, table.layout.skip), 1):
+            cells = split_cells(text.rstrip("\n"), table.layout.separator)
+            if len(cells) > columns[0] and cells[columns[0]].strip().lower() in names:
+                raise InputError(f"{path}: line {line}: the class or a limit is not a number")
+    if not table.rows:
+        raise InputError(f"{path}: has no rows under its titles")
     rows = {}
     for line, given, (number, *limits), row, measures, source in zip(
         table.lines,

@@ -17,7 +17,7 @@ from ..infer.steel.channels import CHANNELS, PIXEL, encode_size, to_working_scal
 from .tasks import Batch, Task
 
 _WIDTHS = (12, 24, 32, 48, 64)  # At a half to a thirty-second of the image's size.
-_CROPS = (128, 160, 160, 192)
+_CROPS = (128, 160, 192, 192)
 
 
 class Training(Task):
@@ -86,7 +86,7 @@ class Training(Task):
                 f"{files.beside('labels', '.txt')}: needs a class for each instance"
             ) from error
         slack = len(image) - side
-        top, left = np.rint(rng.normal(slack / 2, slack / 8, 2)).astype(int).clip(0, slack)
+        top, left = np.rint(rng.normal(slack / 2, slack / 3, 2)).astype(int).clip(0, slack)
         rows, columns = rng.choice([-1, 1], 2)
         image, mask = (
             a[top : top + side, left : left + side][::rows, ::columns] for a in (image, mask)

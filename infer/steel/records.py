@@ -10,6 +10,7 @@ from .placement import Placement
 from .portals import portal_checks
 
 VERDICTS = ("fail", "missing", "undecided", "hidden", "pass")  # Worst first.
+_MEANINGS = {"C1": "position", "C2": "lean", "C3": "bow", "C4": "level", "C5": "bow in plan"}
 _STEPS = np.linspace(0, 1, 21)
 
 
@@ -83,8 +84,10 @@ def _conclude(member: Member, finding: Finding, checks: dict[str, Json]) -> tupl
         )
     for name, check in checks.items():
         if check["verdict"] != "pass" and not check["not_judged"]:
-            words = "{} is {value_mm:.1f} ± {uncertainty_mm:.1f} mm, limit {limit_mm:.1f}".format(
-                name, **check
-            )
-            (faults if check["verdict"] == "fail" else doubts).append(words)
+            subject = f"{_MEANINGS[name]} ({name})" if name in _MEANINGS else name.replace("_", " ")
+            size = "{value_mm:.1f} ± {uncertainty_mm:.1f} mm, limit {limit_mm:.1f}".format(**check)
+            if check["verdict"] == "fail":
+                faults.append(f"{subject} is {size}")
+            else:
+                doubts.append(f"{subject} is undecided at {size}")
     return "fail" if faults else "undecided" if doubts else "pass", faults + doubts

@@ -12,8 +12,9 @@ from ...geometry.sections import turn
 from ...geometry.slabs import TURNED, WINDOW, class_profile, draw_points, to_pixels
 from ..model import STRIDE, Model
 from .channels import PIXEL, decode_size, to_working_scale
+from .detection import find_profiles
 from .faces import Faces
-from .profiles import even_sample, in_every_turn, lead, nearest_in_size, rank
+from .profiles import in_every_turn, nearest_in_size
 
 _LEAST_PIXELS = 60
 
@@ -94,27 +95,30 @@ class SectionModel(Model):
 
         fit: whether outlines fitted to the lit pixels settle the class and the mask.
         """
-        side = len(image)
+        side, small = len(image), to_working_scale(image, WINDOW)
         sections = dict.fromkeys(class_profile(name)[0] for name in classes)
         choices = in_every_turn([section for section in sections if section])
+        if not fit:
+            return [
+                Detection(
+                    _class_name(proposal.choose(choices, 1)[0]),
+                    cv2.resize(proposal.mask.astype(np.float32), (side, side)) > 0.5,
+                    proposal.confidence,
+                )
+                for proposal in self.propose(small)
+            ]
         rows, columns = np.nonzero(image[..., 0] > 127)
         xy = (np.column_stack([columns, rows]) + 0.5 - side / 2) * (WINDOW / side, -WINDOW / side)
-        detections = []
-        for proposal in self.propose(to_working_scale(image, WINDOW)):
-            proposed, confidence = proposal.choose(choices, 8), proposal.confidence
-            own = xy[proposal.covers(xy, 1)] - proposal.middle
-            if len(own) < 20:
-                continue
-            if fit:
-                ranked = rank(even_sample(own, np.zeros(len(own), int)), proposed, 0.03)
-                best = ranked[0][1]
-                faces, (x, y, roll) = best.faces, best.pose[:, 0]
-                mask = section_mask(turn(faces.ring, roll) + proposal.middle + (x, y), side)
-                confidence /= 1 + np.exp(-lead(ranked))
-            else:
-                faces = proposed[0]
-                mask = cv2.resize(proposal.mask.astype(np.float32), (side, side)) > 0.5
-            detections.append(
-                Detection(faces.section.name + TURNED * (faces.quarters % 2), mask, confidence)
+        member = self.run(small[None])[0][0, 0]
+        return [
+            Detection(
+                _class_name(found.faces),
+                section_mask(turn(found.faces.ring, found.pose[2, 0]) + found.pose[:2, 0], side),
+                confidence,
             )
-        return detections
+            for found, confidence in find_profiles(xy, member, choices)
+        ]
+
+
+def _class_name(faces: Faces) -> str:
+    return faces.section.name + TURNED * (faces.quarters % 2)
