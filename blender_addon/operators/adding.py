@@ -11,10 +11,10 @@ from ..scene.objects import Object
 from .base import Action, Steps, Task
 
 
-def _present(target: Object, parts: list[Object]) -> None:
+def _present(target: Object, parts: list[Object], facing: np.ndarray | None = None) -> None:
     objects.hide_startup_cube()
     objects.select([target])
-    viewport.frame(objects.corners(parts))
+    viewport.frame(objects.corners(parts), facing)
     viewport.show_colours()
     viewport.open_sidebar()
 
@@ -31,7 +31,9 @@ class AddWall(Action):
         if not wall.data.vertices:
             objects.remove([wall])
             raise InputError(notice.text)
-        _present(wall, [wall])
+        _present(
+            wall, [wall], None if wall.asbuilt.wall.guide == active else np.array([0.35, 1, -0.35])
+        )
 
 
 class AddProfile(Action):

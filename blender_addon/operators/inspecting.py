@@ -134,6 +134,8 @@ class InspectSteel(Task):
         )
         shown = results.apply(loaded, [handle.get() for handle in handles], model=design.get())
         viewport.frame(objects.corners(steelwork.members(design.get())))
+        if len(shown) == 1 and shown[0].visible_get():
+            shown[0].select_set(False)  # An outline round every point would hide the verdicts.
         return f"Inspected {shown[0].name}."
 
 

@@ -5,6 +5,7 @@ A member's object has its origin at the start of the axis, its z along it and it
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import bpy
 import mathutils
@@ -19,6 +20,7 @@ from . import looks, meshes, objects, origin, painting, scans
 from .objects import Object
 
 _STEEL = (0.3, 0.35, 0.42, 1.0)
+_LINE, _LINE_RADIUS_M = (1.0, 0.8, 0.0, 1.0), 0.025
 _SQUARE = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
 
 
@@ -76,7 +78,7 @@ def rebuild_profile(target: Object) -> None:
             mesh, *sweep(section, 0 * axis, settings.length * axis, frame_along(axis), poses)
         )
     target["profile"] = section.name
-    _finish(target)
+    _colour(target, target.color[:] if target.data.materials else _STEEL)
 
 
 def show_verdicts(model: Object, results: list[Json]) -> None:
@@ -84,8 +86,9 @@ def show_verdicts(model: Object, results: list[Json]) -> None:
     by_guid = {result["guid"]: result for result in results}
     for member in members(model):
         result = by_guid.get(member["guid"])
-        member.color = (
-            painting.linear(painting.verdict_colour(result["verdict"])) if result else _STEEL
+        _colour(
+            member,
+            painting.linear(painting.verdict_colour(result["verdict"])) if result else _STEEL,
         )
         member["verdict"] = result["verdict"] if result else ""
         member["found_profile"] = (result and result["found_profile"]) or ""
@@ -103,19 +106,24 @@ def draw_centre_lines(model: Object) -> None:
     objects.remove(objects.children(model, "LINES"))
     if not model.asbuilt.centre_lines:
         return
-    curve = bpy.data.curves.new("As-built centre lines", "CURVE")
-    curve.dimensions, curve.bevel_depth, curve.bevel_resolution = "3D", 0.025, 1
+    vertices, faces, count = [], [], 0
     for member in members(model):
         if "lines" in member.asbuilt:
             design, built = np.array(member.asbuilt["lines"]).reshape(2, -1, 3)
-            points = np.ones((len(built), 4))
-            points[:, :3] = design + (built - design) * model.asbuilt.exaggeration
-            spline = curve.splines.new("POLY")
-            spline.points.add(len(points) - 1)
-            spline.points.foreach_set("co", points.ravel())
-    curve.materials.append(looks.object_material())
-    lines = objects.add(curve.name, curve, "LINES", model)
-    lines.color, lines.show_in_front, lines.hide_select = (1.0, 0.1, 0.9, 1.0), True, True
+            line = design + (built - design) * model.asbuilt.exaggeration
+            along = design[-1] - design[0]
+            ring = _SQUARE * _LINE_RADIUS_M @ frame_along(along / np.linalg.norm(along))
+            vertices.append((line[:, None] + ring).reshape(-1, 3))
+            rows = count + np.arange(4 * len(line)).reshape(-1, 4)
+            beside = np.roll(rows, -1, axis=1)
+            faces.append(np.dstack([rows[:-1], beside[:-1], beside[1:], rows[1:]]).reshape(-1, 4))
+            count += rows.size
+    if vertices:
+        mesh = bpy.data.meshes.new("As-built centre lines")
+        meshes.fill(mesh, np.concatenate(vertices), np.concatenate(faces))
+        lines = objects.add(mesh.name, mesh, "LINES", model)
+        lines.show_in_front = lines.hide_select = True
+        _colour(lines, _LINE)
 
 
 def place_sections(member: Object, count: int) -> list[Object]:
@@ -165,7 +173,7 @@ def _add_members(model: Object, records: list[Json]) -> None:
         member.asbuilt["length"] = record["length"]
         for key in ("guid", "profile", "role", "mark", "grid"):
             member[key] = record[key] or ""
-        _finish(member)
+        _colour(member, _STEEL)
         ends += [start - anchor, start - anchor + record["length"] * frame[2]]
     name = f"{model.name} axes"
     edges = np.arange(len(ends)).reshape(-1, 2)
@@ -174,7 +182,10 @@ def _add_members(model: Object, records: list[Json]) -> None:
     axes.show_in_front = axes.hide_select = True
 
 
-def _finish(target: Object) -> None:
-    if not target.data.materials:
-        target.data.materials.append(looks.object_material())
-        target.color = _STEEL
+def _colour(target: Object, colour: Any) -> None:
+    """Give an object one linear RGBA colour, whichever way the viewport shades it."""
+    target.color = colour
+    with objects.editable(target) as mesh:
+        if not mesh.materials:
+            mesh.materials.append(looks.object_material())
+        painting.show(mesh, np.tile(np.float32(colour), (len(mesh.vertices), 1)), "POINT")

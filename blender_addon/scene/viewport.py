@@ -58,7 +58,7 @@ def frame(points: np.ndarray, facing: np.ndarray | None = None) -> None:
 
 
 def show_colours() -> None:
-    """Let solid shading show meshes' colour attributes, and other objects' own colours."""
+    """Let solid shading show meshes' colour attributes."""
     for area in areas():
         area.spaces.active.shading.color_type = "VERTEX"
         area.spaces.active.overlay.show_relationship_lines = False  # One from every member.

@@ -13,6 +13,7 @@ from .objects import Object
 from .surfaces import surface
 
 MAX_LAYERS = 2_000
+_CONCRETE = (0.75, 0.72, 0.66, 1.0)  # In solid shading, which is darker than daylight.
 _RINGS = 25_000  # Cross-sections in a wall that still rebuilds while a slider is dragged.
 _LONGEST = 400_000  # Total length of the beads, in layer heights.
 
@@ -62,7 +63,7 @@ def rebuild(wall: Object) -> None:
     faces = np.concatenate([part.faces + at for part, at in zip(parts, starts, strict=False)])
     shade = np.concatenate([part.shade for part in parts if part.shade is not None])
     ids = [part.instance for part in parts]
-    colours = np.tile(np.float32([*style.material.colour, 1]), (len(vertices), 1))
+    colours = np.tile(np.float32(_CONCRETE), (len(vertices), 1))
     if settings.show_labels:
         colours = painting.label_colours(np.repeat(ids, np.diff(starts)))
     colours[:, :3] *= shade[:, None]

@@ -64,8 +64,8 @@ class DatasetPanel(_Closed):
             _classes(layout.box())
         fields(layout, settings, *generator_options(settings), "count")
         layout.operator("asbuilt.preview_sample", icon="HIDE_OFF")
-        widgets.picture(layout, previews.SAMPLE)
         widgets.main_button(layout, "asbuilt.generate_dataset", icon="RENDERLAYERS")
+        widgets.picture(layout, previews.SAMPLE)
 
 
 class TrainPanel(_Closed):
@@ -95,6 +95,7 @@ class TrainPanel(_Closed):
 
 
 def _classes(layout: Layout) -> None:
+    layout = layout.column(align=True)
     layout.label(text="Label by collection:")
     for collection in labelling.collections():
         layout.prop(collection.asbuilt, "labelled", text=collection.name)

@@ -82,7 +82,7 @@ class FindingsList(bpy.types.UIList):
         self, context: Any, layout: Layout, data: Any, item: Any, icon: int, owner: Any, name: str
     ) -> None:
         label = instance_colours(np.array([item.label]))[0]
-        split = layout.split(factor=0.62)
+        split = layout.split(factor=0.75 if item.guid else 0.62)
         colour = painting.verdict_colour(item.verdict) if item.guid else label
         if item.marker:
             split.label(text=item.name, icon="ERROR")

@@ -17,7 +17,7 @@ from ...synth.steel.hall import Hall, build_hall
 from . import results, scans
 from .scans import Source
 
-_CHECK = "{0}: {value_mm:.1f} ± {uncertainty_mm:.1f} mm, limit {limit_mm:.1f}, {1}"
+_CHECK = "{0}: {value_mm:.1f} ± {uncertainty_mm:.1f} of {limit_mm:.1f} mm, {1}"
 
 
 def design_of(path: Path | None = None, hall: Json | None = None) -> Design:

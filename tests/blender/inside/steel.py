@@ -64,7 +64,9 @@ def check_a_scan_in_its_own_frame_is_registered_judged_and_exported(inputs, fold
     verdicts = {member["guid"]: member["verdict"] for member in of_kind("MEMBER")}
     missing = [m["guid"] for m in truth["members"] if m["fault"]]
     assert [guid for guid, verdict in verdicts.items() if verdict == "missing"] == missing
-    assert len({tuple(member.color) for member in of_kind("MEMBER")}) == len(set(verdicts.values()))
+    assert len({tuple(values(member, "display")[0]) for member in of_kind("MEMBER")}) == len(
+        set(verdicts.values())
+    )
     assert np.nanmedian(values(scan, "deviation_mm")) < 30
 
     row = next(n for n, finding in enumerate(scan.asbuilt.findings) if finding.verdict == "pass")
@@ -76,7 +78,7 @@ def check_a_scan_in_its_own_frame_is_registered_judged_and_exported(inputs, fold
 
     def lines(exaggeration):
         model.asbuilt.centre_lines, model.asbuilt.exaggeration = True, exaggeration
-        return np.array([p.co[:3] for s in of_kind("LINES")[0].data.splines for p in s.points])
+        return values(of_kind("LINES")[0], "position").reshape(-1, 4, 3).mean(axis=1)
 
     record = next(m for m in result_of(scan)["members"] if m["built_line"])
     offset = np.subtract(record["built_line"][-1], record["design_line"][-1])
