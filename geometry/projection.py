@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from .camera import Camera
 from .cloud import spread_sample
 
 _CHUNK = 1 << 16  # Points at a time: their temporaries then stay in the processor's cache.
-_EMPTY = np.iinfo(np.int64).max
+_WORTH_COMPILED = 4_000_000
+_EMPTY = 0x7F7FFFFF_FFFFFFFF  # The largest float32 as its depth, and -1 as its row.
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class View:
 
 def point_spacing(points: np.ndarray) -> float:
     """Return the typical distance between neighbours on a scanned surface, from a sample."""
+    from scipy.spatial import KDTree  # Loading it takes as long as inspecting twenty photos.
+
     sample = np.unique(spread_sample(points, 40_000), axis=0)
     if len(sample) < 2:
         return 0.0
@@ -53,7 +55,7 @@ def point_spacing(points: np.ndarray) -> float:
 
 def project(points: np.ndarray, camera: Camera, spacing: float) -> View:
     """Draw (n, 3) points that lie about `spacing` apart, leaving out those behind a surface."""
-    pixel, point_depth, depth, index = _nearest_points(points, camera)
+    pixel, point_depth, depth, index = nearest_points(points, camera)
     drawn = index >= 0
     if not drawn.any():
         return View(camera, np.full_like(depth, np.nan), index, pixel)
@@ -75,27 +77,36 @@ def project(points: np.ndarray, camera: Camera, spacing: float) -> View:
     return View(camera, depth, index, pixel)
 
 
-def _nearest_points(points: np.ndarray, camera: Camera) -> tuple[np.ndarray, ...]:
+def nearest_points(points: np.ndarray, camera: Camera) -> tuple[np.ndarray, ...]:
     """Return each point's pixel and depth, and each pixel's least depth and that point's row."""
     area = camera.width * camera.height
     pixel, point_depth = np.empty(len(points), np.int32), np.empty(len(points), np.float32)
     # Positive floats sort as their bits do, so one minimum finds both the depth and its row.
     packed = np.full(area + 1, _EMPTY)
+    draw = _draw
+    if len(points) >= _WORTH_COMPILED:
+        from .depth_kernel import draw
+    draw(points, camera, pixel, point_depth, packed)
+    halves = (
+        packed[:area].astype("<i8", copy=False).view("<i4").reshape(camera.height, camera.width, 2)
+    )
+    index, bits = cv2.split(halves)
+    return pixel, point_depth, bits.view(np.float32), index
+
+
+def _draw(
+    points: np.ndarray, camera: Camera, pixel: np.ndarray, depth: np.ndarray, packed: np.ndarray
+) -> None:
     for start in range(0, len(points), _CHUNK):
         rows = slice(start, start + _CHUNK)
-        position, depth = camera.project(points[rows])
+        position, depth[rows] = camera.project(points[rows])
         x, y = np.floor(position.T)
         inside = (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height)
-        inside &= (depth >= camera.near) & (depth <= camera.far)
+        inside &= (depth[rows] >= camera.near) & (depth[rows] <= camera.far)
         with np.errstate(invalid="ignore"):
             pixel[rows] = np.where(inside, y * camera.width + x, -1)
-        point_depth[rows] = depth
-        keys = point_depth[rows].view(np.int32).astype(np.int64) << 32
+        keys = depth[rows].view(np.int32).astype(np.int64) << 32
         np.minimum.at(packed, pixel[rows], keys | np.arange(start, start + len(keys)))
-    packed = packed[:area].reshape(camera.height, camera.width)
-    depth = (packed >> 32).astype(np.int32).view(np.float32)
-    depth[packed == _EMPTY] = np.finfo(np.float32).max
-    return pixel, point_depth, depth, packed.astype(np.int32)
 
 
 def _nearest_pixel(known: np.ndarray) -> np.ndarray:

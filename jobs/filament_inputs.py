@@ -133,7 +133,7 @@ class Inspector:
     def _judge(
         self, summary: Summary, levels: np.ndarray | None, on_bed: bool, top: float = -np.inf
     ) -> Json:
-        """levels: (n, 2) millimetres of each layer's middle and top, in a cloud that ends at `top`."""
+        """levels: (n, 2) mm of each layer's middle and top, in a cloud that ends at `top`."""
         filaments, plan, medians = summary.filaments, None, {}
         for key in (f"{self.quantity}_{unit}" for unit in ("mm", "px")):
             known = [f[key] for f in filaments if np.isfinite(f.get(key, np.nan))]

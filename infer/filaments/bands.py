@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -41,20 +42,29 @@ class Band:
         return float(self.rows[0].min()), float(self.rows[1].max())
 
     @property
-    def middle(self) -> np.ndarray:
-        return self.rows.mean(axis=0)
+    def is_unbroken(self) -> bool:
+        return self.x[-1] - self.x[0] + 1 == len(self.x)
 
-    @property
+    @cached_property
+    def middle(self) -> np.ndarray:
+        return (self.rows[0] + self.rows[1]) / 2
+
+    @cached_property
     def thickness(self) -> np.ndarray:
         """(n,) rows from top to bottom."""
         return self.rows[1] - self.rows[0]
 
-    def runs(self) -> list[np.ndarray]:
-        """Return the indices of each stretch of neighbouring columns."""
-        return np.split(np.arange(len(self.x)), np.flatnonzero(np.diff(self.x) > 1) + 1)
+    def runs(self) -> list[slice]:
+        """Return each stretch of neighbouring columns."""
+        if self.is_unbroken:
+            return [slice(None)]
+        cuts = [0, *(np.flatnonzero(np.diff(self.x) > 1) + 1).tolist(), len(self.x)]
+        return [slice(*ends) for ends in pairwise(cuts)]
 
     def bridged(self) -> "Band":
         """Return the band in every column between its ends, guessed straight across its gaps."""
+        if self.is_unbroken:
+            return self
         x = np.arange(self.x[0], self.x[-1] + 1)
         edges = np.full((2, len(x)), Edge.GUESS, self.edges.dtype)
         edges[:, self.x - x[0]] = self.edges
@@ -68,7 +78,7 @@ class Band:
     def sample(self, image: np.ndarray, share: float) -> np.ndarray:
         """Return (n,) an image's values at a `share` of the way from the top to the bottom."""
         rows = (self.rows[0] + share * self.thickness).astype(int)
-        return image[rows.clip(0, len(image) - 1), self.x]
+        return image[np.minimum(np.maximum(rows, 0), len(image) - 1), self.x]
 
     def take(self, columns: np.ndarray) -> "Band":
         return Band(self.x[columns], self.rows[:, columns], self.edges[:, columns])
@@ -86,6 +96,9 @@ def paint_labels(bands: list[Band], zoom: tuple[float, float], size: tuple[int, 
                 continue
             top, bottom = (np.interp(columns, x, rows[run]) / zoom[1] for rows in band.rows)
             low, high = int(top.min()), min(int(bottom.max()) + 1, size[0])
-            y = np.arange(low, high)[:, None] + 0.5
-            labels[low:high, first:stop][(y >= top) & (y < bottom)] = label
+            top, bottom = top.astype(np.float32), bottom.astype(np.float32)
+            y = np.arange(max(low, 0), high, dtype=np.float32)[:, None] + 0.5
+            np.copyto(
+                labels[max(low, 0) : high, first:stop], label, where=(y >= top) & (y < bottom)
+            )
     return labels

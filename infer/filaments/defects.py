@@ -74,7 +74,11 @@ def gaps_in_photo(bands: list[Band], maps: Maps) -> list[Flaw]:
         framed = running_mean((whole.edges == Edge.FRAME).any(axis=0), 4 * pitch) > 1e-3
         runs = stretches(lost | (tone < _VOID), 0.6 * pitch, 0.3 * pitch)
         beside = [_presence(whole, maps, shift) for shift in (-1, 1)] if runs else []
-        beside = [other & (shade > 0.6) for other, shade in beside if other.mean() > 0.5]
+        beside = [
+            (other & (shade > 0.6)) | (np.abs(shade - 1) < 0.15)
+            for other, shade in beside
+            if other.mean() > 0.5
+        ]
         for a, b in runs:
             differs = np.abs(tone[a:b] - 1).mean() > 0.25  # Else only the model lost it.
             backed = beside and all(side[a:b].mean() > 0.8 for side in beside)

@@ -63,8 +63,8 @@ def heights_across(band: Band, maps: Maps) -> np.ndarray:
     # A rounded end is not a thin layer.
     tip = round(0.4 * maps.pitch)
     for run in band.runs():
-        seen[run[:tip]] &= band.x[run[0]] == 0
-        seen[run[-tip:]] &= band.x[run[-1]] == maps.body.shape[1] - 1
+        seen[run][:tip] &= band.x[run][0] == 0
+        seen[run][-tip:] &= band.x[run][-1] == maps.body.shape[1] - 1
     return np.where(seen, across, np.nan)
 
 

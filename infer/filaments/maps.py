@@ -83,8 +83,10 @@ def predict_maps(
     elif scaled.size < 3 * _TINY_PIXELS:  # A second look costs little, and steadies the seams.
         direct, mirrored = model.run(np.array([scaled, scaled[:, ::-1]]))[0]
         body, seam, nozzle = (direct + mirrored[..., ::-1]) / 2
+    elif scaled.size <= 3 * WINDOW**2:  # A long strip is no more work than one window.
+        body, seam, nozzle = _run(model, scaled)
     else:
-        body, seam, nozzle = blend_windows(lambda window: model.run(window[None])[0][0], scaled)
+        body, seam, nozzle = blend_windows(lambda window: _run(model, window), scaled)
     actual = scaled.shape[1] / image.shape[1], scaled.shape[0] / image.shape[0]
     frame = np.repeat([[0], [len(body)]], body.shape[1], axis=1)
     if valid is not None:
@@ -105,7 +107,7 @@ def find_pitch(model: Model, image: np.ndarray) -> Guess | None:
     while zoom <= _MOST_ZOOM:
         guess = _guess_at(model, image, zoom)
         guesses += [guess] if guess else []
-        if guess and guess.is_sure and guess.pitch * zoom > working / 2:
+        if guess and guess.is_sure and guess.pitch * zoom > 0.42 * working:
             break
         # Finer scales would only show the grain of layers that were seen well enough.
         if any(g.is_likely and g.pitch * zoom > 1.5 * working for g in guesses):
@@ -116,11 +118,15 @@ def find_pitch(model: Model, image: np.ndarray) -> Guess | None:
     return max(guesses, key=lambda guess: guess.score, default=None)
 
 
+def _run(model: Model, image: np.ndarray) -> np.ndarray:
+    return model.run(image[None])[0][0]
+
+
 def _guess_at(model: Model, image: np.ndarray, zoom: float) -> Guess | None:
     low, high = (limit * working_pitch(model) for limit in _TRUSTED_PITCH)
     gaps, weights, strengths, area = [], [], [], 0
     for window in _search_windows(image, zoom):
-        body, seam, _ = model.run(window[None])[0][0]
+        body, seam, _ = _run(model, window)
         x, y, strength = ridge_points(seam, reach=3)
         middle = ((y[1:] + y[:-1]) / 2).astype(int)
         layer = (x[1:] == x[:-1]) & (body[middle, x[1:]] > 0.5)

@@ -102,7 +102,9 @@ def _line(band: Band, maps: Maps, origin: np.ndarray) -> tuple[np.ndarray, float
     if len(seen.x) < 4 * maps.pitch:
         return None
     x = seen.x[[0, -1]]
-    ends = np.column_stack([x, np.polyval(np.polyfit(seen.x, seen.middle, 1), x)])
+    centre = seen.x.mean()
+    slope = (seen.x - centre) @ seen.middle / np.square(seen.x - centre).sum()
+    ends = np.column_stack([x, seen.middle.mean() + slope * (x - centre)])
     return ends / maps.zoom - origin, float(seen.thickness.mean() / maps.zoom[1])
 
 

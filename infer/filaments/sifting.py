@@ -46,7 +46,8 @@ def _has_the_shape(band: Band, maps: Maps) -> bool:
 
 def _stacks(bands: list[Band], maps: Maps) -> np.ndarray:
     """Return (n,) a number that bands share if they lie on one another."""
-    labels = paint_labels(bands, (1, 1), maps.body.shape)[:, ::4].astype(np.int64)
+    height, width = maps.body.shape
+    labels = paint_labels(bands, (6, 1), (height, width // 6 + 1)).astype(np.int64)
     above, below = labels[:-2], labels[2:]
     touching = (above != below) & (above > 0) & (below > 0)
     stack = np.arange(len(bands) + 1)

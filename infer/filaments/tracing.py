@@ -52,7 +52,7 @@ def _cut_columns(maps: Maps, seams: Seams) -> Band:
     order = order[((y >= maps.frame[0, x]) & (y <= maps.frame[1, x]))[order]]
     x, y, edge = x[order], y[order], edge[order].astype(np.int8)
 
-    sums = np.vstack([np.zeros(width), np.cumsum(body, axis=0)])
+    sums = np.diff(cv2.integral(body), axis=1)  # Of each column, down to each row.
     rounded = y.round().astype(int)
     filled = np.diff(sums[rounded, x]) > 0.5 * np.maximum(np.diff(rounded), 1)
     filled &= np.diff(x) == 0

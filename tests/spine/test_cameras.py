@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from asbuilt.geometry import projection
 from asbuilt.geometry.camera import Camera, look_along
 from asbuilt.geometry.cloud import Cloud
 from asbuilt.geometry.colouring import plane_distance
@@ -65,6 +66,16 @@ def test_hidden_points_get_no_label_and_all_visible_ones_do():
     assert labels[:40_000].all()  # Four times as many points as pixels.
     assert not labels[40_000:].any()
     np.testing.assert_allclose(view.depth, 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("lens", ["pinhole", "orthographic"])
+def test_the_compiled_depth_buffer_is_the_plain_one(monkeypatch, lens):
+    points = np.random.default_rng(0).normal(size=(30_000, 3)) + UTM
+    camera = Camera(lens, 64, 48, UTM - (0, 2, 0), look_along((0.1, 1, 0)), 30, far=3)
+    plain = projection.nearest_points(points, camera)
+    monkeypatch.setattr(projection, "_WORTH_COMPILED", 0)
+    for found, expected in zip(projection.nearest_points(points, camera), plain, strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 
 def test_distance_to_the_plane_ignores_a_bump():
