@@ -3,7 +3,8 @@
     python benchmarks/micrographs.py [--side 2048] [--cpu] [--scan 20000]
 
 Ours is timed from pixels to classes and heights, and as the whole job. The peer is the bare
-forward pass over the same image, in 512 px windows without overlap. Needs torch. `--scan` needs Linux.
+forward pass over the same image, in 512 px windows without overlap. Needs torch.
+`--scan` needs Linux.
 """
 
 import argparse

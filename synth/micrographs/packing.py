@@ -21,6 +21,7 @@ class Mix:
     angularity: 0 for river gravel, 1 for crushed rock.
     void_radius: the median of the entrained bubbles' log-normal radii.
     entrapped: the share of the air that is in bubbles several times as large.
+    sand: the width of grains that lie blurred in the paste and count with it; 0 for none.
     """
 
     aggregate: float
@@ -29,6 +30,7 @@ class Mix:
     angularity: float
     void_radius: float
     entrapped: float
+    sand: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,13 @@ class Section:
     labels: uint8 classes.
     grains: int32, a number for each grain, and 0 between them.
     height: float32, 0 on the polished plane and negative on the floors of voids.
+    sand: as in its `Mix`.
     """
 
     labels: np.ndarray
     grains: np.ndarray
     height: np.ndarray
+    sand: float
 
 
 def random_mix(recipe: MicrographRecipe, rng: np.random.Generator) -> Mix:
@@ -56,13 +60,15 @@ def random_mix(recipe: MicrographRecipe, rng: np.random.Generator) -> Mix:
         angularity=recipe.angularity.draw(rng),
         void_radius=recipe.void_radius_px.draw(rng) * zoom**0.7,
         entrapped=recipe.entrapped.draw(rng),
+        sand=finest * rng.uniform(0.3, 0.9) if zoom > 1 else 0.0,
     )
 
 
 def cut_section(mix: Mix, size: int, rng: np.random.Generator) -> Section:
     """Return a `size` px square. The largest things are placed first, each where it has room."""
     shape = size, size
-    section = Section(*(np.zeros(shape, kind) for kind in (np.uint8, np.int32, np.float32)))
+    labels, grains, height = (np.zeros(shape, kind) for kind in (np.uint8, np.int32, np.float32))
+    section = Section(labels, grains, height, mix.sand)
     things = [(radius, None) for radius in _grain_radii(mix, size, rng)]
     things += _void_cuts(mix, size, rng)
     things.sort(key=lambda thing: -thing[0])

@@ -45,7 +45,14 @@ def _stained(section: Section, rng: np.random.Generator) -> tuple[np.ndarray, np
     paste = _paste(section, dye, rng)
     faded = (_noise(paste.shape[:2], 120, rng) * 0.2 + rng.uniform(-0.2, 0.25)).clip(0, 0.6)
     paste += (np.array([0.8, 0.68, 0.6], np.float32) - paste) * faded[..., None]
+    if section.sand:
+        paste = _with_sand(paste, section.sand, rng)
     tones = _with_grains(section, paste, dye, rng.uniform(0, 0.7), rng)
+    if section.sand:  # The saw leaves marks on paste and rock alike.
+        marks = cv2.blur(
+            _noise(paste.shape[:2], rng.uniform(1, 3), rng), (int(rng.integers(1, 6)), 1)
+        )
+        tones *= 1 + marks[..., None] * np.float32(rng.uniform(0.03, 0.2))
     if rng.random() < 0.25:
         return _filled(section, tones, (0.97, 0.97, 0.95) if rng.random() < 0.7 else (1, 0.6, 0.2))
     return _hollowed(section, tones, dye + (dye.mean() - dye) * rng.uniform(0, 0.65), rng)
@@ -80,6 +87,25 @@ def _paste(section: Section, colour: np.ndarray, rng: np.random.Generator) -> np
     paste = tone[..., None] * colour.astype(np.float32)
     fines = (_noise(shape, rng.uniform(2, 4.5), rng) - rng.uniform(0.3, 2)).clip(0, 0.8)
     return paste + (np.array([0.8, 0.74, 0.68], np.float32) - paste) * fines[..., None]
+
+
+def _with_sand(paste: np.ndarray, width: float, rng: np.random.Generator) -> np.ndarray:
+    """Mottle dyed paste as a sawn mortar is: the dye smears over the sand and blurs it."""
+    shape = paste.shape[:2]
+
+    def patches(cell: float) -> np.ndarray:
+        coarse, fine = (_noise(shape, max(cell * k, 1.5), rng) for k in (1, 0.35))
+        return (coarse + 0.5 * fine)[..., None]
+
+    paste = paste + (0.7 - paste) * np.float32(rng.uniform(0, 0.35))
+    for colour, least in (
+        ((0.82, 0.7, 0.64), -0.4),
+        ((0.68, 0.5, 0.38), 0.5),
+        ((0.4, 0.3, 0.3), 1),
+    ):
+        share = (patches(width) - rng.uniform(least, least + 0.8)) * rng.uniform(0.3, 0.7)
+        paste = paste + (np.array(colour, np.float32) - paste) * share.clip(0, 0.85)
+    return paste * (1 + patches(width / 2) * np.float32(rng.uniform(0.02, 0.08)))
 
 
 def _with_grains(
