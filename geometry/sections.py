@@ -189,4 +189,4 @@ def same_shape(one: Section, other: Section) -> bool:
     if one.dimensions is None or other.dimensions is None or one.is_i != other.is_i:
         return one.name == other.name
     gaps = np.abs(np.subtract(one.dimensions, other.dimensions))
-    return bool((gaps[:4] < (0.0016, 0.0016, 0.0005, 0.0005)).all())
+    return bool((gaps[:4] < (0.0016, 0.0021, 0.0005, 0.0005)).all())

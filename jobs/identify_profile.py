@@ -45,6 +45,7 @@ def identify(
         if identity.doubt
         else [s.name for s in sections if same_shape(s, ranked[0][1].faces.section)]
     )
+    names.sort(key=lambda name: name != candidates[0]["profile"])
     return plain(
         {
             "file": cloud,

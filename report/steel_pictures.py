@@ -48,9 +48,8 @@ def plan(design: Design, records: Sequence[Json]) -> Markup:
     ):
         member, colour = design.members[record["id"] - 1], VERDICT_COLOURS[record["verdict"]]
         (x0, y0), (x1, y1) = place(member.start), place(member.end)
-        svg.append(
-            f'<a href="#m{record["id"]}"><title>{escape(title(record))}: {record["verdict"]}</title>'
-        )
+        svg.append(f'<a href="#m{record["id"]}">')
+        svg.append(f"<title>{escape(title(record))}: {record['verdict']}</title>")
         svg.append(f'<path class="{member.role}" stroke="{colour}" d="M{x0} {y0}L{x1} {y1}"/>')
         x, y = (x0 + x1) / 2 + 6, (y0 + y1) / 2 - 6
         if member.role == "column":

@@ -159,6 +159,5 @@ def synth_scan(
             lean_mm=lean_mm,
             suffix=suffix,
         )
-    print(
-        f"{truth['scan']}: {truth['points']:,} points of {len(truth['members'])} members in {truth['ifc']}"
-    )
+    count = len(truth["members"])
+    print(f"{truth['scan']}: {truth['points']:,} points of {count} members in {truth['ifc']}")

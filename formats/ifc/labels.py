@@ -21,7 +21,8 @@ _BRACE = re.compile(r"brac(e|ing)|diagona|strut|stringer|verband|schoor|strebe|c
 _COLUMN = re.compile(r"column|kolom|st(ü|ue)tze|poteau|pilar", re.I)
 _RAFTER = re.compile(r"rafter|riegel|sparren|spant|arbal", re.I)
 _PROFILE = re.compile(
-    r"(?<![A-Z])[A-Z]{1,5}[ -]?\d[\d.,]*(?:[-x×*/][\d.,]+)+|\S*(?:IPE|HE[ABM]|UPE|IPN)\d+\S*|PIPE\S*",
+    r"(?<![A-Z])[A-Z]{1,5}[ -]?\d[\d.,]*(?:[-x×*/][\d.,]+)+"
+    r"|\S*(?:IPE|HE[ABM]|UPE|IPN)\d+\S*|PIPE\S*",
     re.I,
 )
 _MARKS = ("assemblymark", "assembly/castunitmark", "assemblypos", "assemblynumber", "piecemark")

@@ -9,13 +9,13 @@ def on_outline(fit: Fit, xy: np.ndarray) -> np.ndarray:
     return fit.faces.distance(xy) < 0.002 + 2.5 * fit.noise
 
 
-def accounts_for(fit: Fit, xy: np.ndarray, share: float = 0.85) -> bool:
-    """Tell whether a `share` of the points lie on the outline, and reach its four sides."""
+def accounts_for(fit: Fit, xy: np.ndarray, share: float = 0.85, span: float = 0.9) -> bool:
+    """Tell whether a `share` of the points lie on the outline, over a `span` of both its sides."""
     on = on_outline(fit, xy)
     if on.sum() < max(share * len(xy), 10):
         return False
     extent = np.ptp(np.percentile(xy[on], (1, 99), axis=0), axis=0)
-    return bool((extent > 0.9 * fit.faces.size - 0.005).all())
+    return bool((extent > span * fit.faces.size - 0.005).all())
 
 
 def overrun(fit: Fit, xy: np.ndarray) -> float:

@@ -102,12 +102,26 @@ def _align(points: np.ndarray) -> np.ndarray:
     return points @ frame.T
 
 
+def _miss_of_circle(xy: np.ndarray) -> float:
+    """Return how far (n, 2) points typically are from the circle that fits most of them."""
+    rows, weights, gaps = np.column_stack([2 * xy, np.ones(len(xy))]), np.ones(len(xy)), xy[:, 0]
+    for _ in range(4):
+        x, y, rest = np.linalg.lstsq(rows * weights[:, None], (xy**2).sum(axis=1) * weights, None)[
+            0
+        ]
+        gaps = np.abs(np.hypot(*(xy - (x, y)).T) - np.sqrt(max(rest + x * x + y * y, 0)))
+        weights = 1 / (1 + (gaps / (3 * np.median(gaps) + 1e-6)) ** 2)
+    return float(np.percentile(gaps, 80)) / 1.28  # As a standard deviation.
+
+
 def _doubt(ranked: list[tuple[float, Fit]], stacked: np.ndarray) -> str | None:
     fit = ranked[0][1]
     xy = fit.straighten(stacked, np.zeros(len(stacked)))
     upright = turn(xy, -fit.faces.quarters * np.pi / 2)
     width, depth = fit.faces.section.size
-    if fit.noise > 0.005 or not fit.is_within_rolling or not accounts_for(fit, xy, share=0.75):
+    if _miss_of_circle(xy) < 1.3 * fit.noise:
+        return "it is round or flat"
+    if fit.noise > 0.005 or not fit.is_within_rolling or not accounts_for(fit, xy, 0.75, 0.8):
         return "it is no profile of the table, or too little of its section was scanned"
     # Three sides of a box or an arc of a pipe touch an outline too, but have nothing inside it.
     inward = fit.faces.reaches < -0.1 * min(width, depth)

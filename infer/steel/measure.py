@@ -18,6 +18,7 @@ from .sighting import LEAST_POINTS, Sighting, within
 
 _BLURS_A_STACK = 0.001  # Metres by which a line's shape may be off when its slabs are stacked.
 _IN_PLACE = 0.05
+_LEAST_ON_OUTLINE = 120  # Points.
 _WORST_END = 0.005  # Standard error, beyond which a member counts as not seen.
 # Natural logarithms of the odds that it takes to name a profile, and to overrule the design.
 _TO_NAME, _TO_OVERRULE = 2.0, 4.0
@@ -49,15 +50,22 @@ def measure(
 
     others: the design's sections that are not in the table, which it may have been taken for.
     """
+    if len(sighting.xy) < _LEAST_ON_OUTLINE:
+        return None
     listed = profiles_of(standard_of(section.series) or standard_of("IPE") * section.is_i)
     rivals = [r for r in listed or others if r.is_i == section.is_i and not _alike(r, section)]
     search = partial(_search, designed=in_every_turn([section]), choices=in_every_turn(rivals))
-    found = search(sighting, model=model) or _amid_surfaces(sighting, section, rivals)
+    found = search(sighting, model=None)
+    if model and section.dimensions and not (found and found.profile):
+        # The model may also take steel for clutter, so it sifts only what the fit cannot settle.
+        sifted = search(sighting, model=model)
+        found = sifted if sifted and (sifted.profile or not found) else found
+    found = found or _amid_surfaces(sighting, section, rivals)
     is_simple = found and found.fit.winding < 0.001 and found.coverage > 0.85 and found.profile
     if is_simple or sighting.line.length < 2 or (not found and len(sighting.xy) < 1000):
         return found
     # A supple line also follows stray points, so it must explain clearly more.
-    bent = search(replace(sighting, line=replace(sighting.line, supple=True)), model=model)
+    bent = search(replace(sighting, line=replace(sighting.line, supple=True)), model=None)
     if not (found and bent):
         return found or (bent if bent and bent.as_designed and not bent.turned else None)
     noise = min(found.fit.noise, bent.fit.noise)
@@ -69,12 +77,13 @@ def _search(
     sighting: Sighting, designed: list[Faces], choices: list[Faces], model: SectionModel | None
 ) -> Measurement | None:
     """Trace a line, rank the profiles on the slabs stacked along it, and repeat until both rest."""
-    if len(sighting.xy) < LEAST_POINTS:
-        return None
     section = designed[0].section
     fit, ranked = sighting.follow(designed[:1]), []
     if len(designed) > 1 and (fit is None or not suffices(fit, sighting.stacked(fit))):
         fit = sighting.follow(designed)
+    if fit and not _is_in_place(fit) and not suffices(fit, sighting.stacked(fit)):
+        # It has found one face of another profile: keep the line's shape, but not its place.
+        fit = fit.shifted(-fit.at(np.array([0.5]))[0, :2])
     for attempt in range(3):
         if fit is None or len(xy := sighting.stacked(fit)) < LEAST_POINTS / 2:
             return None
@@ -129,6 +138,10 @@ def _with_doubt(fit: Fit, ranked: Ranking, chosen: Fit) -> Fit:
     return replace(fit, scatter=scatter)
 
 
+def _is_in_place(fit: Fit) -> bool:
+    return bool(np.abs(fit.at(np.array([0.5]))[0, :2]).max() < _IN_PLACE)
+
+
 def _has_settled(before: Fit, after: Fit) -> bool:
     steps = np.linspace(0, 1, 21)
     change = (before.at(steps) - after.at(steps))[:, :2].std(axis=0).max()
@@ -164,12 +177,11 @@ def _rank_profiles(
         ranked = rank(xy, [fit.faces, *sisters], 0.03, [*designed, *near])
         if ranked[0][1].faces.section == fit.faces.section and _explains(ranked[0][1], xy):
             return ranked
-    is_rolled = designed[0].section.dimensions is not None
-    proposal = model.propose_central(xy, np.abs(xy).max()) if model and is_rolled else None
+    proposal = model and model.propose_central(xy, np.abs(xy).max())
     if proposal and (kept := proposal.covers(xy, 2) | on_outline(fit, xy)).sum() > LEAST_POINTS:
         xy = xy[kept]
         near += proposal.choose(choices, 3)
-    return rank(xy, [fit.faces, *designed, *near, *sisters, *shortlist(xy, choices, 3, 0.1)], 0.1)
+    return rank(xy, [fit.faces, *designed, *near, *sisters, *shortlist(xy, choices, 4, 0.1)], 0.1)
 
 
 def _choose(ranked: Ranking, section: Section) -> Fit:
@@ -201,7 +213,7 @@ def _is_steel(fit: Fit, xy: np.ndarray, section: Section) -> bool:
     xy = xy[within(xy, fit.faces.size / 2 + 0.06)]
     if may_be_clutter(fit, xy):
         return False
-    is_in_place = bool(np.abs(fit.at(np.array([0.5]))[0, :2]).max() < _IN_PLACE)
+    is_in_place = _is_in_place(fit)
     is_expected = is_in_place and fit.faces.section == section and not fit.faces.quarters
     if is_expected:
         return True
@@ -215,7 +227,11 @@ def _is_well_seen(fit: Fit, slabs: Slabs) -> bool:
     assert fit.scatter is not None
     rows = np.kron(np.eye(3)[:2], fit.line.terms(np.array([0.0, 1.0])))
     worst = np.sqrt(np.diag(rows @ fit.scatter @ rows.T).max())
-    return worst < _WORST_END and fit.counts.sum() >= 120 and _coverage(fit, slabs) >= 0.35
+    return (
+        worst < _WORST_END
+        and fit.counts.sum() >= _LEAST_ON_OUTLINE
+        and _coverage(fit, slabs) >= 0.35
+    )
 
 
 def _coverage(fit: Fit, slabs: Slabs) -> float:

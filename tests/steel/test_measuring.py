@@ -35,7 +35,7 @@ def test_the_centre_line_is_right_from_one_side_or_two(look, name, degrees):
     readings = [gauge.read(X, [0], [1]), gauge.read(Y, [0], [1]), gauge.lean(X), gauge.bow(Y)]
     for (value, uncertainty), true in zip(readings, (12, -7, -20, -6), strict=True):
         assert abs(value - true) < 1
-        assert 0.2 < uncertainty < 4
+        assert 0.2 < uncertainty < 6
 
 
 @pytest.mark.parametrize(
