@@ -119,8 +119,8 @@ def _project(words: list[str]) -> Steps:
         source = scans.source(scan, given["cloud"])
         given |= {"crop": source["crop"], "units": given["units"] or source["units"]}
     views = cameras.describe(cameras.scene_cameras(scan), scan)
-    yield Job("project", **given | ({"cameras": views} if views else {}))
-    return f"{given['output']}: {len(views) or 'automatic'} views of {given['cloud'].name}"
+    summary = yield Job("project", **given | ({"cameras": views} if views else {}))
+    return f"{summary['dataset']}: {summary['windows']} windows of {len(summary['views'])} views"
 
 
 def _is_file_of(scan: objects.Object, path: Path) -> bool:

@@ -27,7 +27,8 @@ class EngineError(RuntimeError):
 
     def __init__(self, what: str, log: str) -> None:
         lines = log.strip().splitlines() or ["it was stopped, perhaps for lack of memory"]
-        super().__init__(f"{what} failed ({lines[-1].strip()[:200]})")
+        cause = lines[-1].partition(":")[0] if "Traceback" in log else lines[-1]
+        super().__init__(f"{what} failed ({cause.strip()[:200]})")
         self.log = log
 
 

@@ -1,5 +1,7 @@
 """Rendering the generators' scenes."""
 
+from collections.abc import Generator
+from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
@@ -18,7 +20,19 @@ from . import passes
 def render_scene(
     scene: Scene, cameras: list[Camera], samples: int, seed: int, folder: Path
 ) -> list[Render]:
-    """Build `scene` in an empty file, render it, and leave the file empty again."""
+    """Return each camera's picture of `scene`."""
+    renders = []
+    with staged(scene, samples, seed) as stage:
+        for camera in cameras:
+            lenses.apply_camera(camera, stage.camera)
+            channels = passes.render(stage, camera.width, camera.height, folder)
+            renders.append(passes.labelled(channels, transparent=True))
+    return renders
+
+
+@contextmanager
+def staged(scene: Scene, samples: int, seed: int) -> Generator[bpy.types.Scene]:
+    """Build `scene` in an empty file, and leave the file empty again."""
     if len(scene.parts) > passes.MAX_INDEX:
         raise InputError(f"Cycles can label at most {passes.MAX_INDEX} parts in a scene")
     stage = bpy.context.scene
@@ -33,15 +47,10 @@ def render_scene(
     stage.world = bpy.data.worlds.new("Sky")
     compat.node_tree(stage.world).nodes["Background"].inputs[0].default_value = (*scene.ambient, 1)
     stage.camera = link(bpy.data.cameras.new("Camera"))
-    renders = []
-    for camera in cameras:
-        lenses.apply_camera(camera, stage.camera)
-        channels = passes.render(stage, camera.width, camera.height, folder)
-        renders.append(passes.labelled(channels, transparent=True))
+    yield stage
     data = bpy.data
     kinds = data.objects, data.meshes, data.materials, data.lights, data.cameras, data.worlds
     data.batch_remove([block for kind in kinds for block in kind])
-    return renders
 
 
 def add_sun(sun: Sun) -> bpy.types.Object:

@@ -11,6 +11,7 @@ from ...errors import InputError
 from ...formats.datasets import Sample, renumber, write_manifest, write_sample
 from ...formats.output import staged_folder
 from ...formats.results import Json
+from ...formats.views import windows
 from ...geometry.camera import Camera
 from ...geometry.cloud import spread_sample
 from ...geometry.placement import BOX_SIDES
@@ -21,7 +22,6 @@ from ..project_cloud import project, scan_cameras, scan_picture
 from .pictures import for_panel
 from .scans import Source, check_unchanged, corrected
 
-_WINDOW_PX = 512
 _LEAST_LABELLED = 0.02  # Share of a window, below which it teaches nothing.
 
 
@@ -97,15 +97,9 @@ def _open(source: Source) -> Scan:
 
 
 def _windows(image: np.ndarray, ids: np.ndarray) -> list[Sample]:
-    tops, lefts = (
-        np.linspace(0, max(side - _WINDOW_PX, 0), -(-side // _WINDOW_PX)).astype(int)
-        for side in ids.shape
-    )
     samples = []
-    for top in tops:
-        for left in lefts:
-            window = np.s_[top : top + _WINDOW_PX, left : left + _WINDOW_PX]
-            if (ids[window] > 0).mean() >= _LEAST_LABELLED:
-                mask, present = renumber(ids[window])
-                samples.append(Sample(image[window], mask, [0] * len(present)))
+    for window in windows(ids.shape):
+        if (ids[window] > 0).mean() >= _LEAST_LABELLED:
+            mask, present = renumber(ids[window])
+            samples.append(Sample(image[window], mask, [0] * len(present)))
     return samples

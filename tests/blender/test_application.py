@@ -47,7 +47,7 @@ def test_the_command_line_uses_the_scene(installed, inputs, tmp_path):
     run("-b", "--python-exit-code", "1", "--python-expr", SCENE, "--", inputs / "wall.ply", blend)
 
     run("-b", blend, "-c", "asbuilt", "project", "-o", tmp_path / "views")
-    assert {Image.open(path).size for path in tmp_path.glob("views/images/*/*")} == {(96, 48)}
+    assert {Image.open(path).size for path in tmp_path.glob("views/views/*.png")} == {(96, 48)}
 
     options = ["-n", 2, "--size", 96, "--extras", "all", "-o", tmp_path / "set"]
     assert "rendered on" in run("-b", blend, "-c", "asbuilt", "synth", "scene", *options)

@@ -4,11 +4,13 @@ import bpy
 import numpy as np
 from helpers import (
     active,
+    import_wall,
     of_kind,
     ops,
     ours,
     read_picture,
     refusal,
+    result_of,
     select,
     settings,
     values,
@@ -132,3 +134,16 @@ def check_the_preview_and_a_random_set(inputs, folder):
     assert width == 2 * height and not (folder / "output").exists()
     ops.generate_dataset()
     assert len(list((folder / "output/dataset-filaments-1/masks").rglob("*.png"))) == 3
+
+
+def check_training_gives_the_next_inspection_its_model(inputs, folder):
+    with refusal("dataset first"):
+        ops.train()
+    scan, _ = import_wall(inputs)
+    ops.inspect_filaments()
+    ops.export_corrected()
+    settings().epochs = 1
+    ops.train()
+    assert settings().filaments_model == str(folder / "output/model-filaments-1/model.onnx")
+    ops.inspect_filaments()
+    assert result_of(scan)["model"]["file"] == "model.onnx" and len(scan.asbuilt.findings) == 10

@@ -90,12 +90,10 @@ def check_cameras_see_what_the_engine_projects(inputs, folder):
         assert bpy.data.images["Asbuilt view"].size[:] == camera.asbuilt.pixels[:]
         camera.rotation_euler.z += 0.05
         ops.render_views(directory=str(folder / view))
-        (index,) = map(np.load, (folder / view / "index").rglob("*.npy"))
-        (pixel,) = map(np.load, (folder / view / "pixels").rglob("*.npy"))
+        (seen,) = map(np.load, (folder / view / "views").glob("*.npz"))
         ops.look_through()
-        height, width = index.shape
-        rows = np.flatnonzero(pixel >= 0)[::500]
-        for point, place in zip(world(scan)[rows], pixel[rows], strict=True):
+        (width, height), rows = camera.asbuilt.pixels, seen["rows"][::500]
+        for point, place in zip(world(scan)[rows], seen["pixels"][::500], strict=True):
             x, y, _ = world_to_camera_view(scene, camera, Vector(point))
             assert abs(x * width - place % width - 0.5) < 0.51
             assert abs((1 - y) * height - place // width - 0.5) < 0.51
