@@ -158,7 +158,7 @@ def _roll(segments: np.ndarray) -> float:
 def _fill(segments: np.ndarray) -> shapely.Polygon | None:
     """Return the polygon that segments enclose, or None if they enclose none or several apart."""
     # Two triangles' versions of one point may round apart, which would leave the outline open.
-    ends = shapely.points(segments.reshape(-1, 2))
+    ends = np.asarray(shapely.points(segments.reshape(-1, 2)))
     one, other = shapely.STRtree(ends).query(ends, "dwithin", 20 * _GRID)
     first = np.arange(len(ends))
     np.minimum.at(first, one, other)

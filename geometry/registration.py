@@ -79,7 +79,7 @@ class Target:
         for gate in gates:
             moved = apply(matrix, sample)
             distances, nearest = self._tree.query(moved, distance_upper_bound=gate + self._spacing)
-            moved, nearest = moved[distances < np.inf], nearest[distances < np.inf]
+            moved, nearest = moved[distances < np.inf], np.asarray(nearest)[distances < np.inf]
             if len(moved) < 10:
                 break
             normals = self._normals[nearest]

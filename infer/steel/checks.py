@@ -58,7 +58,7 @@ class Gauge:
             self.read(
                 direction, (start, start + share * (end - start), end), (share - 1, 1, -share)
             )
-            for share in (peak, 0.25, 0.5, 0.75)
+            for share in (float(peak), 0.25, 0.5, 0.75)
         ]
         return readings[0][0], _envelope(readings)[1]
 

@@ -82,7 +82,7 @@ def _align(points: np.ndarray) -> np.ndarray:
     """
     even = points[voxel_sample(points, 0.008)]
     _, near = KDTree(even).query(spread_sample(even, 3000), min(20, len(even)))
-    patches = even[near.reshape(len(near), -1)]
+    patches = even[np.reshape(near, (-1, min(20, len(even))))]
     patches = patches - patches.mean(axis=1, keepdims=True)
     spreads, directions = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
     normals = directions[:, :, 0]
