@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from asbuilt import jobs
-from asbuilt.formats.images import read_photo, write_image
+from asbuilt.formats.images import read_photo
 from asbuilt.infer.prediction import open_model, predict_labels
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -30,16 +30,21 @@ def train(dataset: Path, folder: Path, arch: str, minutes: float) -> Path:
     return folder / arch / "model.onnx"
 
 
-def score_seams(model: Path | None, photos: Path, scorer: Path, labels: Path) -> dict[str, float]:
-    """Return the seam scores on a folder with photos/ and grooves/, and the time for each photo."""
-    network, seconds = open_model(model, "filaments"), []
-    for path in sorted((photos / "photos").iterdir()):
-        photo, began = read_photo(path), time.process_time()
-        ids = predict_labels(network, photo)[0]
-        seconds.append(time.process_time() - began)
-        write_image(labels / path.name, ids)
-    scores = subprocess.check_output([sys.executable, scorer, labels, photos / "grooves"])
-    return json.loads(scores) | {"ms_per_photo": round(1000 * sum(seconds) / len(seconds), 1)}
+def score_seams(model: Path | None, photos: Path, scorer: Path, output: Path) -> dict[str, float]:
+    """Return the scores of `asbuilt filaments` on a folder with photos/ and grooves/."""
+    jobs.filaments(photos / "photos", output, model=model)
+    command = [sys.executable, scorer, output / "labels", photos / "grooves"]
+    return json.loads(subprocess.check_output(command))
+
+
+def milliseconds_per_photo(model: Path, photos: Path) -> float:
+    """Return the processor time from a decoded photo to its instances."""
+    network = open_model(model)
+    images = [read_photo(path) for path in sorted((photos / "photos").iterdir())]
+    began = time.process_time()
+    for image in images:
+        predict_labels(network, image)
+    return round(1000 * (time.process_time() - began) / len(images), 1)
 
 
 def main() -> None:
@@ -54,6 +59,7 @@ def main() -> None:
         model = train(options.dataset, options.folder, arch, options.minutes)
         scores = jobs.evaluate(options.dataset, model=model)
         seams = score_seams(model, options.photos, options.scorer, options.folder / arch / "check")
+        seams["ms_per_photo"] = milliseconds_per_photo(model, options.photos)
         print(json.dumps({"arch": arch, "synthetic": scores, "real": seams}), flush=True)
 
 

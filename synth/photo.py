@@ -144,9 +144,9 @@ def _scatter_shapes(canvas: np.ndarray, rng: np.random.Generator) -> None:
             cv2.line(canvas, a, b, _paint(rng), int(rng.integers(1, 9)))
         elif kind == 2:
             words = "".join(map(chr, rng.integers(48, 122, 14)))
-            cv2.putText(
-                canvas, words, a, cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.4, 2), _paint(rng)
-            )
+            ink = np.zeros(canvas.shape[:2], np.uint8)  # OpenCV 5 writes only on 8 bits.
+            cv2.putText(ink, words, a, cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.4, 2), (255,))
+            canvas[ink > 127] = _paint(rng)
         else:
             cv2.rectangle(canvas, a, b, _paint(rng), -1)
 
