@@ -202,7 +202,8 @@ def write_values(scan: Object, values: dict[str, np.ndarray]) -> None:
     ids = values["instance"]
     kind = np.min_scalar_type(ids.max(initial=0))
     packed = zlib.compress(ids.astype(kind).tobytes(), 1)
-    # As integers, because Blender 5 can cut a property of bytes short at its first zero.
+    # Assigning over an old value cuts bytes short in Blender 5, and overruns an array in 4.5.
+    scan.asbuilt.pop("labels", None)
     scan.asbuilt["labels"] = np.frombuffer(packed + bytes(-len(packed) % 4), np.int32)
 
 

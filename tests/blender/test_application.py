@@ -52,7 +52,7 @@ def test_the_command_line_uses_the_scene(installed, inputs, tmp_path):
     options = ["-n", 2, "--size", 96, "--extras", "all", "-o", tmp_path / "set"]
     assert "rendered on" in run("-b", blend, "-c", "asbuilt", "synth", "scene", *options)
     mask = np.array(Image.open(tmp_path / "set/masks/train/000000-0.png"))
-    assert mask.shape == (48, 96) and np.ptp(np.argwhere(mask)[:, 0]) in range(12, 19)
+    assert mask.shape == (48, 96) and np.ptp(np.argwhere(mask)[:, 0]) in (11, 12)  # 4 mm a pixel.
     normals = np.load(tmp_path / "set/normals/train/000000-0.npy")
     assert np.median(normals[mask > 0, 2]) == pytest.approx(-np.cos(np.radians(30)), abs=0.02)
     assert np.isfinite(np.load(tmp_path / "set/depth/train/000000-0.npy")[mask > 0]).all()
