@@ -106,7 +106,7 @@ class Inspector:
             "measured_share": round(found.measured, 3),
             "note": found.note,
         } | self._judge(summary, 1000 * found.levels, found.on_bed, 1000 * found.top)
-        values = {"height_mm": found.height_mm}
+        values = {"height_mm": found.height_mm.astype(np.float32)}
         if self.plan:
             planned = [np.nan, *(filament["planned_height_mm"] for filament in record["filaments"])]
             values["deviation_mm"] = np.array(planned, np.float32)[found.instance]

@@ -14,6 +14,7 @@ _COARSEST_ROWS = 64  # Shows two or three layers at the working pitch.
 _MOST_ZOOM = 3.0  # Layers of 4 px are the finest that can be told apart.
 _TRUSTED_PITCH = (0.4, 2.4)  # In working pitches.
 _SEARCH_WINDOWS = 6
+_BLACK = 2
 _TINY_PIXELS = 40_000
 _TRACING_PITCH = 24.0
 _MOST_PIXELS = 64_000_000
@@ -94,6 +95,9 @@ def predict_maps(
         frame = inside.argmax(axis=0) + np.outer([0, 1], np.count_nonzero(inside, axis=0))
         seam *= cv2.erode(inside, np.ones((5, 5), np.uint8)) > 0
     grey = cv2.cvtColor(scaled, cv2.COLOR_RGB2GRAY)
+    # Far from anything to look at, the model imagines beads in a black background.
+    lit = cv2.dilate((grey > _BLACK).view(np.uint8), np.ones((round(pitch * zoom / 2) | 1,) * 2))
+    body, seam = body * lit, seam * lit
     return Maps(body, seam, nozzle, grey, frame, pitch * actual[1], actual)
 
 

@@ -70,11 +70,11 @@ def trace_photo(model: Model, photo: np.ndarray, flat: bool = False) -> Tracing 
         view = rectify(photo, levelling(roll))
         if guess := find_pitch(model, view.image):
             tried.append((guess.score * (1.5 if roll == 0 else 1), guess.pitch, view))
-            if guess.is_likely:
+            if guess.is_likely if roll == 0 else guess.is_sure:
                 break
-    if not tried:
-        return None
-    _, pitch, view = max(tried, key=lambda attempt: attempt[0])
+    # A close-up of one or two layers may show no layer between two seams.
+    unmeasured = 0.0, len(photo) / 3, rectify(photo, np.eye(3))
+    _, pitch, view = max(tried, key=lambda attempt: attempt[0], default=unmeasured)
     traced = trace_view(model, view, pitch)
     matrix = None if flat else find_perspective(traced.bands, traced.maps, view, photo.shape)
     if matrix is not None:

@@ -11,7 +11,7 @@ from .defects import Defect
 from .heights import Filament, Status
 
 FIGURES = ("{}", "{}_low", "{}_high", "inscribed_{}")  # Of "height" or "width".
-_PROFILE_STEP = 6  # Samples of a filament for each row of its profile: a quarter of a pitch.
+_PROFILE_STEP = 6  # Samples of a filament for each row of its profile.
 _PICTURE_PIXELS = 2_000_000
 
 

@@ -27,8 +27,8 @@ _THICKEST_WALL_M = 0.13  # Across which one defect shows in two faces.
 class CloudFilaments:
     """views: the faces, with positions in the cloud's metres.
 
-    instance: (n,) int32 layer id of every point, 0 for none.
-    height_mm: (n,) float32 height of the layer at every point, NaN if not measured.
+    instance: (n,) integer layer id of every point, 0 for none.
+    height_mm: (n,) float16 height of the layer at every point, NaN if not measured.
     levels: (layers, 2) median metres of each layer's middle and top along `up`; the top may be NaN.
     top: metres along `up` that the traced faces reach, with or without layers.
     on_bed: whether the levels count from a bed.
@@ -85,10 +85,11 @@ def _inspect(
         top = max(top, found.top)
         pitches.append(found.pitch)
         lengths.append(_length(found.filaments))
+        del piece, found  # Before the next is drawn.
 
     ids = number_layers([view.filaments for view in views], _usual(pitches, lengths))
     views = [view.numbered(numbers) for view, numbers in zip(views, ids, strict=True)]
-    instance = labels.numbered(np.concatenate([[0], *ids]).astype(np.int32))
+    instance = labels.numbered(np.concatenate([[0], *ids]))
     shares = _share(instance[upright] > 0), _share(np.isfinite(labels.height[upright]))
     placed = [_in_world(view, survey) for view in _each_defect_once(views)]
     note = _note(views, spacing)
@@ -198,11 +199,13 @@ class _PointLabels:
     """
 
     def __init__(self, count: int) -> None:
-        self.filament = np.zeros(count, np.int32)
-        self.height = np.full(count, np.nan, np.float32)
+        self.filament = np.zeros(count, np.uint16)
+        self.height = np.full(count, np.nan, np.float16)  # Good to 0.02 mm, and half the memory.
         self._distance = np.full(count, 255, np.uint8)  # In 255ths of the widest bead.
 
     def add(self, piece: Piece, found: Measured, earlier: int) -> None:
+        if earlier + len(found.filaments) > np.iinfo(self.filament.dtype).max:
+            self.filament = self.filament.astype(np.int32)
         labels, camera = found.labels, piece.face.view.camera
         # Noise scatters points a little beyond the outline, and round ends fall short of it.
         rise = 2 * max(round(0.12 * found.pitch * camera.scale), 1) + 1

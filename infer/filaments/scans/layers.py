@@ -66,7 +66,7 @@ def _join_by_level(
     total = np.bincount(index, lengths)
     level = np.bincount(index, levels * lengths) / total
     plans = [
-        np.concatenate([filaments[i].centre[::64, :2] for i in np.flatnonzero(group == name)])
+        np.concatenate([filaments[i].centre[::24, :2] for i in np.flatnonzero(group == name)])
         for name in names
     ]
     kept: list[int] = []
@@ -82,7 +82,7 @@ def _join_by_level(
 
 def _sample(face: Sequence[Filament], start: int) -> tuple[KDTree, np.ndarray]:
     """Return a face's centre lines as a tree, and the filament of each point in it."""
-    points = [filament.centre[::16] * (1, 1, _RISE_WEIGHT) for filament in face]
+    points = [filament.centre[::6] * (1, 1, _RISE_WEIGHT) for filament in face]
     owners = np.repeat(np.arange(len(face)) + start, [len(line) for line in points])
     return KDTree(np.concatenate(points)), owners
 

@@ -20,6 +20,7 @@ from .unrolling import Piece
 
 COARSEST_SPACING_M = 0.004  # Beyond this, a scanner's lines beat against the layers as false ones.
 _LEAST_POINTS_ACROSS = 3.5
+_SAMPLE_STEP = 3  # Columns. Seams are smooth over more than that.
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ def measure_piece(
         core = _in_span(flat[:, 0], piece)
         if core.sum() < 0.5 * maps.pitch or (core.mean() < 0.3 and core.sum() < 2 * maps.pitch):
             continue
+        core = np.flatnonzero(core)[::_SAMPLE_STEP]
         lengths = (px[core] / metre for px in ((band.x + 0.5) / maps.zoom[0], height, inscribed))
         centre = piece.sheet.unflatten(flat[core])
         defects += filter(None, (_locate(flaw, band, len(kept), maps, piece) for flaw in own))

@@ -1,6 +1,7 @@
 """Smooth surfaces that follow a wall's face, and the coordinates in which they lie flat."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -9,7 +10,6 @@ from scipy.spatial import KDTree
 from .outlines import length, respace, smooth, tangents
 
 SLICE_M = 0.012
-_BLOCK = 1 << 15
 _EMPTY_SLICES = 4  # In a row, after which a wall has ended.
 _REACHES_M = (0.008, 0.004)  # First to catch a face, then to tell it from the wall's other one.
 
@@ -34,6 +34,10 @@ class Sheet:
     def length(self) -> float:
         return self.step * (self.plan.shape[1] - (not self.closed))
 
+    @cached_property
+    def _heading(self) -> np.ndarray:
+        return tangents(self.plan, self.closed)
+
     def locate(self, points: np.ndarray, reach: float) -> np.ndarray:
         """Return (n,) roughly how far along the sheet (n, 3) points lie; NaN beyond `reach`."""
         z = np.repeat(self.bottom + SLICE_M * np.arange(len(self.plan)), self.plan.shape[1])
@@ -43,31 +47,23 @@ class Sheet:
 
     def flatten(self, points: np.ndarray, roughly: np.ndarray) -> np.ndarray:
         """Return the (n, 3) flat coordinates of (n, 3) points, from `locate`'s guess."""
-        flat, heading = points.copy(), tangents(self.plan, self.closed)
-        for start in range(0, len(points), _BLOCK):
-            block, station = (
-                flat[start : start + _BLOCK],
-                roughly[start : start + _BLOCK] / self.step,
-            )
-            place = block[:, 0] + 1j * block[:, 1]
-            for _ in range(3):
-                foot, tangent = self._at(station, block[:, 2], heading)
-                offset = (place - foot) / tangent
-                station = station + offset.real.clip(-12, 12)
-                block[:, 1] = offset.imag * np.abs(tangent)
-            block[:, 0] = station * self.step
+        flat, station = points.copy(), roughly / self.step
+        place = points[:, 0] + 1j * points[:, 1]
+        for _ in range(3):
+            foot, tangent = self._at(station, points[:, 2])
+            offset = (place - foot) / tangent
+            station = station + offset.real.clip(-12, 12)
+            flat[:, 1] = offset.imag * np.abs(tangent)
+        flat[:, 0] = station * self.step
         return flat
 
     def unflatten(self, flat: np.ndarray) -> np.ndarray:
         """Return the (n, 3) points at flat coordinates."""
-        heading = tangents(self.plan, self.closed)
-        foot, tangent = self._at(flat[:, 0] / self.step, flat[:, 2], heading)
+        foot, tangent = self._at(flat[:, 0] / self.step, flat[:, 2])
         place = foot + 1j * flat[:, 1] * tangent / np.abs(tangent)
         return np.column_stack([place.real, place.imag, flat[:, 2]])
 
-    def _at(
-        self, station: np.ndarray, z: np.ndarray, heading: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _at(self, station: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return (n,) positions and tangents. An open sheet runs straight on beyond its ends."""
         slices, count = self.plan.shape
         level = ((z - self.bottom) / SLICE_M).clip(0, slices - 1.000001)
@@ -76,10 +72,10 @@ class Sheet:
         here = row * count + column
         onward = np.where(column == count - 1, here + 1 - count, here + 1)
         part, rise = within - column, level - row
-        low, tangent = self.plan.take(here), heading.take(here)
+        low, tangent = self.plan.take(here), self._heading.take(here)
         foot = low + part * (self.plan.take(onward) - low)
         foot += rise * (self.plan.take(here + count) - low)
-        tangent += part * (heading.take(onward) - tangent)
+        tangent += part * (self._heading.take(onward) - tangent)
         return (foot if self.closed else foot + (station - within) * tangent), tangent
 
 

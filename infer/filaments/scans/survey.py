@@ -12,7 +12,7 @@ from ....geometry.filters import voxel_groups, voxel_sample
 from .direction import find_up
 
 _CELL_M = 0.024
-_SAMPLE_SPACING_M = 0.0025
+_SAMPLE_SPACINGS_M = (0.0025, 0.005)  # The wider one only for large clouds.
 _PATCHES = 200
 _PATCH_SPACING_M = 0.0012
 _LEAST_CELLS = 6
@@ -25,7 +25,7 @@ class Survey:
     In that frame z is the build direction, from 0 on the bed if `bed_noise` is not None.
 
     cell_of: (n,) the cell of every point.
-    rows, sample: (m,) and (m, 3), points about 2.5 mm apart in the print's frame.
+    rows, sample: (m,) and (m, 3), points `sample_spacing` apart in the print's frame.
     centres, upright: (k, 3) and (k,) bool for the cells.
     """
 
@@ -33,8 +33,9 @@ class Survey:
         self._points = points
         self.cell_size = max(_CELL_M, 8 * spacing)
         first, self.cell_of = voxel_groups(points, self.cell_size)
-        wanted = max(int(len(points) * (spacing / _SAMPLE_SPACING_M) ** 2), 60_000)
-        self.rows = spread_rows(len(points), wanted)
+        fine, coarse = (len(points) * (spacing / apart) ** 2 for apart in _SAMPLE_SPACINGS_M)
+        self.rows = spread_rows(len(points), int(np.clip(fine, 60_000, max(coarse, 1_000_000))))
+        self.sample_spacing = spacing * (len(points) / len(self.rows)) ** 0.5
         self.origin = points[self.rows[len(self.rows) // 2]]
         self.axes = _axes_with(self._find_up(len(first)) if up is None else up)
         self.sample, cell = self.local(self.rows), self.cell_of[self.rows]

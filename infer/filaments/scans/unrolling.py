@@ -23,8 +23,9 @@ from .survey import Survey
 
 _MARGIN_M = 0.08  # Drawn beyond a piece, so that nothing at a cut goes unseen.
 _OVERHANG_M = 0.05  # Of a face beyond the ends of its sheet.
-_MOST_PIXELS, _MOST_POINTS = 5_000_000, 2_000_000  # In a piece.
+_MOST_PIXELS, _MOST_POINTS = 3_000_000, 1_200_000  # In a piece.
 _LEAST_POINTS = 1200
+_BLOCK = 1 << 15
 _FREE, _DRAWN, _DONE = 0, 1, 2
 
 
@@ -69,7 +70,7 @@ class Unroller:
                 return
             z = _busiest_level(survey.sample[self._free() & group[self.cell], 2])
             seed = self.slices.between(z - SLICE_M, z + SLICE_M, self._free() & group[self.cell])
-            for line, closed in find_outlines(seed @ np.array([1, 1j]), self.spacing):
+            for line, closed in find_outlines(seed @ np.array([1, 1j]), survey.sample_spacing):
                 if sheet := self.slices.follow(line, closed, z, self._free()):
                     yield from self._pieces(sheet)
                     self.state[self.state == _DRAWN] = _DONE
@@ -114,6 +115,7 @@ class Unroller:
             core = (flat[:, 0] >= span[0]) & (flat[:, 0] < span[1])
             cover = flat[layout.holds(flat) | (side * flat[:, 1] < 0)]
             yield Piece(sheet, span, face, rows[drawn], cover, rows[core], flat[core])
+            del face, cover, rows, flat, drawn, behind  # Before the next piece is gathered.
 
     def _gather(
         self, sheet: Sheet, roughly: np.ndarray, low: float, high: float
@@ -122,17 +124,23 @@ class Unroller:
         slack = 2 * self.survey.cell_size + _OVERHANG_M
         beyond = (roughly - low + slack) % sheet.length if sheet.closed else roughly - low + slack
         rows = self.survey.rows_in((beyond >= 0) & (beyond < high - low + 2 * slack))
-        local = self.survey.local(rows)
-        usable = self._usable(rows, local)
-        rows = rows[usable]
-        flat = sheet.flatten(local[usable], roughly[self.survey.cell_of[rows]])
-        if sheet.closed:
-            flat[:, 0] = (flat[:, 0] - low) % sheet.length + low
-            again = flat[:, 0] + sheet.length < high
-            rows = np.append(rows, rows[again])
-            flat = np.vstack([flat, flat[again] + (sheet.length, 0, 0)])
-        inside = (flat[:, 0] >= low) & (flat[:, 0] < high) & (np.abs(flat[:, 1]) < WIDEST_BEAD_M)
-        return rows[inside], flat[inside]
+        kept = []
+        for block in np.array_split(rows, len(rows) // _BLOCK + 1):
+            local = self.survey.local(block)
+            usable = self._usable(block, local)
+            block = block[usable]
+            flat = sheet.flatten(local[usable], roughly[self.survey.cell_of[block]])
+            if sheet.closed:
+                flat[:, 0] = (flat[:, 0] - low) % sheet.length + low
+                block, flat = (
+                    np.tile(block, 2),
+                    np.vstack([flat, flat + np.array([sheet.length, 0, 0])]),
+                )
+            inside = (
+                (flat[:, 0] >= low) & (flat[:, 0] < high) & (np.abs(flat[:, 1]) < WIDEST_BEAD_M)
+            )
+            kept.append((block[inside].astype(np.int32), flat[inside].astype(np.float32)))
+        return np.concatenate([rows for rows, _ in kept]), np.vstack([flat for _, flat in kept])
 
     def _seen_from_right(self, sheet: Sheet, picked: np.ndarray, flat: np.ndarray) -> float:
         """Return from -1 to 1 on which side the scanners stood, for those of the sample."""
