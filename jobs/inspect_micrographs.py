@@ -161,10 +161,11 @@ def _body(
     notes = []
     if model and _only_simulated(model.card.provenance):
         notes.append("The model has seen only simulated sections. Train it on yours first.")
-    if um_per_px and um_per_px > _COARSE_UM:
+    working = (um_per_px or 0) * (model.card.scale["shrink"] if model else 1)
+    if working > _COARSE_UM:
         notes.append(
-            f"At {um_per_px:g} µm a pixel, voids under about {2 * um_per_px:g} µm are missed. "
-            "That lowers the specific surface and raises the spacing factor."
+            f"The classes have a pixel of {working:.3g} µm, so voids under about {2 * working:.0f} "
+            "µm are missed. That lowers the specific surface and raises the spacing factor."
         )
     return {"notes": notes, "pooled": pooled, "inputs": [section.record for section in sections]}
 
