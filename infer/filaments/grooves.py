@@ -1,15 +1,17 @@
 """Settling seams into the grooves of a relief.
 
 The model finds every seam, but on a rough surface it draws them too evenly. The wall's own mean
-groove, matched along each seam, places them by the measurements alone.
+groove, matched along each seam, places them by the measurements alone. On a smooth wall the model is
+the better judge, since a step from one bead to the next misleads the match.
 """
 
 import cv2
 import numpy as np
 
-_HALF_WIDTH = 0.4  # Pitches of the groove's template on each side of the seam.
+_HALF_WIDTH = 0.3  # Pitches of the groove's template on each side of the seam.
 _FARTHEST = 0.17  # Pitches that a seam moves in one pass.
 _PASSES = 2
+_ROUGH = 0.5  # Grain against the groove's own relief.
 
 
 def settle_seams(rows: np.ndarray, relief: np.ndarray, pitch: float) -> np.ndarray:
@@ -25,15 +27,16 @@ def settle_seams(rows: np.ndarray, relief: np.ndarray, pitch: float) -> np.ndarr
         middle = strips[reach:-reach, inside]
         middle -= middle.mean(axis=0)
         groove = middle.mean(axis=1)
-        roughness = float(
-            np.median(np.abs(middle[:, ::7] - groove[:, None])) / (groove.std() + 1e-12)
-        )
+        grain = np.abs(middle - _blur(middle, pitch / 2))[:, ::7]
+        roughness = float(np.median(grain) / (groove.std() + 1e-12))
+        if roughness < _ROUGH:
+            break
         # Blind to a step or a lean between the two beads.
         template = taper * (
             groove - np.polyval(np.polyfit(offsets, groove, 1, w=taper**0.5), offsets)
         )
         strips[:, ~inside] = 0
-        span = pitch * float(np.clip(1.3 * roughness, 0.3, 1.6))
+        span = pitch * float(np.clip(1.4 * roughness, 0.3, 1.6))
         windows = (strips[start : start + len(offsets)] for start in range(2 * reach + 1))
         match = np.array([_blur(np.tensordot(template, window, 1), span) for window in windows])
         near = slice(half - reach, half + reach + 1)

@@ -32,7 +32,7 @@ class CloudFilaments:
     levels: (layers, 2) median metres of each layer's middle and top along `up`; the top may be NaN.
     top: metres along `up` that the traced faces reach, with or without layers.
     on_bed: whether the levels count from a bed.
-    labelled, measured: shares of the upright surface that have an id, and a height.
+    labelled, measured: shares of the print's upright surface that have an id, and a height.
     note: why nothing was found or measured, if that is so.
     """
 
@@ -90,7 +90,9 @@ def _inspect(
     ids = number_layers([view.filaments for view in views], _usual(pitches, lengths))
     views = [view.numbered(numbers) for view, numbers in zip(views, ids, strict=True)]
     instance = labels.numbered(np.concatenate([[0], *ids]))
-    shares = _share(instance[upright] > 0), _share(np.isfinite(labels.height[upright]))
+    labelled = np.bincount(survey.cell_of[upright], instance[upright] > 0, len(survey.upright)) > 0
+    printed = upright[survey.joined_to(labelled)[survey.cell_of[upright]]]
+    shares = _share(instance[printed] > 0), _share(np.isfinite(labels.height[printed]))
     placed = [_in_world(view, survey) for view in _each_defect_once(views)]
     note = _note(views, spacing)
     return CloudFilaments(

@@ -20,6 +20,7 @@ from .unrolling import Piece
 
 COARSEST_SPACING_M = 0.004  # Beyond this, a scanner's lines beat against the layers as false ones.
 _LEAST_POINTS_ACROSS = 3.5
+_LEAST_CERTAINTY = 0.53  # Below it are the patterns that a scanner leaves on a plain wall.
 _SAMPLE_STEP = 3  # Columns. Seams are smooth over more than that.
 
 
@@ -44,11 +45,11 @@ def measure_piece(
 ) -> Measured | None:
     face = piece.face
     image = face_image(face)
-    guess = find_pitch(model, image)
+    guess = find_pitch(model, image) if _is_ribbed(image, face.view.camera.scale) else None
     if guess is None and cloud.colours is not None:  # Too smooth a surface may still be textured.
         image = colour_view(face.view, cloud.select(piece.drawn), "rgb")
         guess = find_pitch(model, image)
-    if guess is None:
+    if guess is None or guess.certainty < _LEAST_CERTAINTY:
         return None
     maps = predict_maps(model, image, guess.pitch)
     relief = cv2.resize(face.relief + 0 * face.depth, maps.body.shape[::-1])
@@ -94,6 +95,16 @@ def measure_piece(
     highest = (np.isfinite(face.depth).sum(axis=1) > guess.pitch).argmax()
     top = face.view.camera.unproject(np.array([[0, highest]]), np.zeros(1))[0, 2]
     return Measured(filaments, defects, image, labels, pitch, float(top))
+
+
+def _is_ribbed(image: np.ndarray, metre: float) -> bool:
+    """Return whether any part of a relief has level lines. A room's plain walls are most of a scan."""
+    grey = np.where(image[..., 0] > 0, image[..., 0] - np.float32(145), 0)
+    run, area = round(0.04 * metre), (round(0.06 * metre),) * 2
+    lines, total = (
+        cv2.blur(np.square(v), area)[::8, ::8] for v in (cv2.blur(grey, (run, 1)), grey)
+    )
+    return bool(((lines > 0.2 * total) & (total > total.max() / 8)).mean() > 0.03)
 
 
 def _is_rim(band: Band, maps: Maps) -> bool:

@@ -77,6 +77,14 @@ class Survey:
         largest[chosen[group == sizes.argmax()]] = sizes.max() >= _LEAST_CELLS
         return largest
 
+    def joined_to(self, cells: np.ndarray) -> np.ndarray:
+        """Return (k,) bool: the upright cells that hang together with any of `cells`."""
+        chosen = np.flatnonzero(self.upright)
+        _, group = connected_components(self._links[chosen][:, chosen], directed=False)
+        joined = np.zeros_like(cells)
+        joined[chosen] = np.isin(group, group[cells[chosen]])
+        return joined
+
     def _find_up(self, cells: int) -> np.ndarray:
         chosen = np.zeros(cells, bool)
         chosen[self.cell_of[self.rows[spread_rows(len(self.rows), _PATCHES)]]] = True
