@@ -11,10 +11,10 @@ from .. import live
 from ..scene import steelwork, walls
 from .fields import choice, number, pointer, refreshing, switch
 
-_WALL = {"update": refreshing(walls.rebuild)}
-_PROFILE = {"update": refreshing(steelwork.rebuild_profile)}
-_HALL = {"update": refreshing(steelwork.rebuild_hall)}
-_SCAN = {"update": refreshing(live.scan_again_soon)}
+_WALL: dict[str, Any] = {"update": refreshing(walls.rebuild)}
+_PROFILE: dict[str, Any] = {"update": refreshing(steelwork.rebuild_profile)}
+_HALL: dict[str, Any] = {"update": refreshing(steelwork.rebuild_hall)}
+_SCAN: dict[str, Any] = {"update": refreshing(live.scan_again_soon)}
 
 
 def _profile(name: str, default: str, update: Any) -> Any:

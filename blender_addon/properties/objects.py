@@ -3,6 +3,8 @@
 Float64 values, such as `object.asbuilt["anchor"]`, are ID properties of the same group.
 """
 
+from typing import Any
+
 import bpy
 
 from ..scene import painting, pictures, results, scans, steelwork
@@ -14,7 +16,8 @@ _KINDS = (
     "NONE", "CLOUD", "STATION", "CROP", "CAMERA", "MODEL", "MEMBER", "AXES", "SECTION", "LINES",
     "WALL", "PROFILE", "DEFECT", "PICTURE",
 )  # fmt: skip
-_LINES = {"update": refreshing(steelwork.draw_centre_lines)}
+_FOCUS: dict[str, Any] = {"update": refreshing(results.focus)}
+_LINES: dict[str, Any] = {"update": refreshing(steelwork.draw_centre_lines)}
 
 
 class Finding(bpy.types.PropertyGroup):
@@ -48,7 +51,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
     results: path("Results", "The folder of the last inspection", folder=True)
     summary: bpy.props.StringProperty()
     findings: bpy.props.CollectionProperty(type=Finding)
-    finding: bpy.props.IntProperty(name="Result", default=-1, update=refreshing(results.focus))
+    finding: bpy.props.IntProperty(name="Result", default=-1, **_FOCUS)
     simulation: bpy.props.PointerProperty(type=SimulationSettings)
 
     # Pictures.

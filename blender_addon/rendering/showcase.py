@@ -20,7 +20,8 @@ def save_showcase(loaded: list[Json], path: Path, home: Path) -> None:
     bpy.ops.wm.read_factory_settings(use_empty=True)
     properties.register()
     shown, edge = [], 0.0
-    for result in sorted(loaded, key=lambda result: not result["scans"]):
+    # A wall first and a hall last, so that the small things stand together.
+    for result in sorted(loaded, key=lambda r: (r["job"] == "steel", not r["scans"])):
         before = set(bpy.context.scene.objects)
         own = results.apply(result, [])
         roots = [target for target in set(bpy.context.scene.objects) - before if not target.parent]
@@ -39,6 +40,7 @@ def save_showcase(loaded: list[Json], path: Path, home: Path) -> None:
     viewport.frame(scans.bulk(shown[0][0][0]), np.array([0.3, 1, -0.3]))
     for area in viewport.areas():  # Solid shading shows the colours of points only with our help.
         area.spaces.active.shading.type = "MATERIAL"
+        area.spaces.active.show_region_ui = True
     bpy.context.scene.view_settings.view_transform = "Standard"
     bpy.context.preferences.filepaths.save_version = 0
     bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True, relative_remap=False)

@@ -36,7 +36,7 @@ def _folder() -> Path:
 
 def _render(scene: Json, cameras: list[Json], samples: int, seed: int) -> list[Render]:
     def material(fields: Json) -> Material:
-        return Material(**fields | {"colour": tuple(fields["colour"])})
+        return Material(tuple(fields.pop("colour")), **fields)
 
     parts = [Part(**part | {"material": material(part["material"])}) for part in scene["parts"]]
     built = Scene(parts, [Sun(**sun) for sun in scene["suns"]], scene["ambient"])

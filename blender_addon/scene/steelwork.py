@@ -96,7 +96,8 @@ def show_verdicts(model: Object, results: list[Json]) -> None:
         member.asbuilt.pop("lines", None)
         if result and result["built_line"]:
             built = np.array(result["built_line"], float)
-            lines = np.array([np.linspace(*np.array(result["design_line"]), len(built)), built])
+            start, end = np.array(result["design_line"])
+            lines = np.array([np.linspace(start, end, len(built)), built])
             member.asbuilt["lines"] = (lines - origin.anchor(model)).ravel().tolist()
     draw_centre_lines(model)
 
@@ -188,4 +189,4 @@ def _colour(target: Object, colour: Any) -> None:
     with objects.editable(target) as mesh:
         if not mesh.materials:
             mesh.materials.append(looks.object_material())
-        painting.show(mesh, np.tile(np.float32(colour), (len(mesh.vertices), 1)), "POINT")
+        painting.show(mesh, np.tile(np.array(colour, np.float32), (len(mesh.vertices), 1)), "POINT")

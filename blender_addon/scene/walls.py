@@ -63,7 +63,7 @@ def rebuild(wall: Object) -> None:
     faces = np.concatenate([part.faces + at for part, at in zip(parts, starts, strict=False)])
     shade = np.concatenate([part.shade for part in parts if part.shade is not None])
     ids = [part.instance for part in parts]
-    colours = np.tile(np.float32(_CONCRETE), (len(vertices), 1))
+    colours = np.tile(np.array(_CONCRETE, np.float32), (len(vertices), 1))
     if settings.show_labels:
         colours = painting.label_colours(np.repeat(ids, np.diff(starts)))
     colours[:, :3] *= shade[:, None]
@@ -108,7 +108,11 @@ def _bare_curve(guide: Object) -> tuple[np.ndarray, np.ndarray]:
     curve.resolution_u = max(curve.resolution_u, 32)
     bare = bpy.data.objects.new("Path", curve)
     mesh = bare.to_mesh()
-    arrays = (meshes.positions(mesh), meshes.edges(mesh)) if mesh else (np.empty((0, 3)),) * 2
+    arrays = (
+        (meshes.positions(mesh), meshes.edges(mesh))
+        if mesh
+        else (np.empty((0, 3)), np.empty((0, 2)))
+    )
     objects.remove([bare])
     return arrays
 

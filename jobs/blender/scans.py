@@ -120,7 +120,7 @@ def corrected(
     affected[rows] = False
     if len(hidden := np.flatnonzero(affected)):
         tree = KDTree(points[rows], balanced_tree=False, compact_nodes=False)
-        nearest = tree.query(points[hidden], workers=-1)[1]
+        nearest = np.asarray(tree.query(points[hidden], workers=-1)[1])
         follows = changed[nearest] & (before[nearest] == labels[hidden])
         labels[hidden[follows]] = shown[nearest[follows]]
     for gone in np.setdiff1d(before[changed], before[~changed]):  # Merged or erased as a whole.

@@ -82,7 +82,8 @@ def _bowls(air: np.ndarray) -> np.ndarray:
     """Return (h, w) float32 levels at which each void is a hemisphere as wide as it is."""
     framed = np.pad(air, 1).view(np.uint8)
     inside = cv2.distanceTransform(framed, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
-    count, voids = cv2.connectedComponents(air.view(np.uint8))
+    count, numbers = cv2.connectedComponents(air.view(np.uint8))
+    voids = np.asarray(numbers, np.int32)
     radii = np.zeros(count, np.float32)
     np.maximum.at(radii, voids[air], inside[air])
     return -np.sqrt(inside * (2 * radii[voids] - inside))

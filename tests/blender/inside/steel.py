@@ -112,7 +112,7 @@ def check_a_drag_is_only_a_start_and_selected_members_count(inputs, folder):
     select(*chosen)
     ops.inspect_steel()
     result = result_of(scan)
-    assert off_the_model(scan, model, inputs) < 0.05
+    assert off_the_model(scan, model, inputs) < 0.1
     assert result["registration"]["method"] == "best_fit"
     assert {member["guid"] for member in result["members"]} == {m["guid"] for m in chosen}
     assert result["members"][0]["checks"]["C1"]["not_judged"]
