@@ -1,13 +1,16 @@
 """What a printer was told to do, layer by layer: from G-code, or a table of points or heights."""
 
+import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
 from .gcode import read_moves
-from .tables import Table, read_table
+from .table_layout import is_remark, split_cells
+from .tables import Table, open_text, read_table
 
 GCODE_SUFFIXES = {".g", ".gco", ".gcode", ".nc", ".ngc"}
 TOOLPATH_SUFFIXES = GCODE_SUFFIXES | {".csv", ".tsv", ".txt", ".xyz"}
@@ -61,10 +64,22 @@ def read_toolpath(path: Path) -> Toolpath:
     if path.suffix.lower() in GCODE_SUFFIXES:
         return _layered(path, read_moves(path))
     table = read_table(path)
+    _check_first_row(table)
     axes = [column for column in table.layout.axes() if column is not None]
     if not table.layout.header and len(table.layout.numeric) == 3:
         axes = list(table.layout.numeric)
     return _from_points(table, axes) if len(axes) == 3 else _from_heights(table)
+
+
+def _check_first_row(table: Table) -> None:
+    """Refuse a damaged row under the titles, which would pass for a remark and lose a layer."""
+    layout, below_titles = table.layout, False
+    with open_text(layout.path) as file:
+        for line, text in enumerate(islice(file, layout.skip), 1):
+            cells = split_cells(text, layout.separator)
+            if below_titles and not is_remark(text) and re.search(r"\d|nan|n/a|#", text.lower()):
+                raise InputError(f"{layout.path}: line {line} lacks a value")
+            below_titles |= cells == list(layout.header)
 
 
 def _from_heights(table: Table) -> Toolpath:

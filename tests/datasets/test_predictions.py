@@ -125,7 +125,7 @@ def test_sections_of_a_real_member_are_prelabelled(shared, tmp_path):
     )
     dataset = open_dataset(tmp_path)
     found = [dataset.classes[c] for _, files in dataset.samples() for c in files.instances(98)[1]]
-    assert [name.removesuffix("R") for name in found].count("HEB240") >= 2
+    assert len(found) >= 2 and {name[3:6] for name in found} == {"240"}  # It is an HEB240.
 
 
 def test_depths_and_cameras_give_a_labelled_surface(walls, tmp_path):

@@ -61,7 +61,8 @@ def test_our_decoding_gives_ultralytics_masks(shapes, trained):
         )
     assert model.run(image[None])[1] == pytest.approx(detections.numpy(), abs=0.01)
     best = non_max_suppression(detections, 0.05, nc=2)[0][:1]
-    theirs = process_mask_native(prototypes[0], best[:, 6:], best[:, :4], (64, 96))[0].numpy() > 0
+    boxes = best[:, :4] - 0.5  # It crops by the pixels' corners, and we by their middles.
+    theirs = process_mask_native(prototypes[0], best[:, 6:], boxes, (64, 96))[0].numpy() > 0
     found = yolo._window(model, image, best[0, 4].item() - 1e-4)
     assert (found.scores[0], found.classes[0]) == pytest.approx(best[0, 4:6].tolist(), abs=1e-3)
     assert (theirs & (found.ids == 1)).sum() > 0.99 * (theirs | (found.ids == 1)).sum()
