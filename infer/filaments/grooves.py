@@ -1,8 +1,8 @@
 """Settling seams into the grooves of a relief.
 
-The model finds every seam, but on a rough surface it draws them too evenly. The wall's own mean
-groove, matched along each seam, places them by the measurements alone. On a smooth wall the model is
-the better judge, since a step from one bead to the next misleads the match.
+On a rough surface the model's seams stray. The wall's own mean groove, matched along each seam,
+brings them back. On a smooth wall the model is the better judge, since a step from one bead to the
+next misleads the match.
 """
 
 import cv2

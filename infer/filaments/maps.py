@@ -116,8 +116,6 @@ def find_pitch(model: Model, image: np.ndarray) -> Guess | None:
         # Finer scales would only show the grain of layers that were seen well enough.
         if any(g.is_likely and g.pitch * zoom > 1.5 * working for g in guesses):
             break
-        if not guess and guesses and max(g.pitch for g in guesses) * zoom > 4 * working:
-            break
         zoom *= 2
     return max(guesses, key=lambda guess: guess.score, default=None)
 
@@ -128,7 +126,7 @@ def _run(model: Model, image: np.ndarray) -> np.ndarray:
 
 def _guess_at(model: Model, image: np.ndarray, zoom: float) -> Guess | None:
     low, high = (limit * working_pitch(model) for limit in _TRUSTED_PITCH)
-    gaps, weights, strengths, area = [], [], [], 0
+    gaps, weights, stacked, strengths, area = [], [], [], [], 0
     for window in _search_windows(image, zoom):
         body, seam, _ = _run(model, window)
         x, y, strength = ridge_points(seam, reach=3)
@@ -136,17 +134,20 @@ def _guess_at(model: Model, image: np.ndarray, zoom: float) -> Guess | None:
         layer = (x[1:] == x[:-1]) & (body[middle, x[1:]] > 0.5)
         gaps.append(np.diff(y)[layer])
         weights.append(np.minimum(strength[1:], strength[:-1])[layer])
+        beside = [body[(y + step).astype(int).clip(0, len(body) - 1), x] > 0.5 for step in (-3, 3)]
+        stacked.append((beside[0][:-1] | beside[1][1:])[layer])
         strengths.append(strength)
         area += body.size
     gap, weight = np.concatenate(gaps), np.concatenate(weights)
-    gap = gap[weight > 0.5]
+    # From afar a whole wall looks like one bead, so a band on its own proves little.
+    gap, proof = gap[weight > 0.5], np.where(np.concatenate(stacked), 1, 0.2)[weight > 0.5]
     if (
         not len(gap)
         or not low <= (pitch := float(np.median(gap))) <= high
         or len(gap) < 1.5 * pitch
     ):
         return None
-    support = gap[gap < 1.7 * pitch].sum() / area
+    support = (gap * proof)[gap < 1.7 * pitch].sum() / area
     return Guess(pitch / zoom, float(support), float(np.concatenate(strengths).mean()))
 
 

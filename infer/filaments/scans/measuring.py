@@ -98,7 +98,7 @@ def measure_piece(
 
 
 def _is_ribbed(image: np.ndarray, metre: float) -> bool:
-    """Return whether any part of a relief has level lines. A room's plain walls are most of a scan."""
+    """Return whether any part of a relief has level lines. Plain walls can be most of a scan."""
     grey = np.where(image[..., 0] > 0, image[..., 0] - np.float32(145), 0)
     run, area = round(0.04 * metre), (round(0.06 * metre),) * 2
     lines, total = (
