@@ -11,6 +11,7 @@ import numpy as np
 from ...errors import InputError
 
 Object = Any  # bpy.types.Object, with the `asbuilt` properties.
+SCHEMA = 1  # Of what our objects store in a .blend.
 
 
 class Handle:
@@ -64,6 +65,7 @@ def add(
     """Return a new object: in its parent's collection, or in a new one called `group`."""
     made = bpy.data.objects.new(name, data)
     made.asbuilt.kind, made.parent = kind, parent
+    made.asbuilt["schema"] = SCHEMA
     collection = parent.users_collection[0] if parent else bpy.context.scene.collection
     if group:
         nested = next((c for c in collection.children if parent and c.name.startswith(group)), None)

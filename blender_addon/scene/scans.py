@@ -64,6 +64,7 @@ def adopt(scan: Object, loaded: Json) -> None:
     settings.kind, settings.source = "CLOUD", str(loaded["path"])
     for name in ("fingerprint", "count", "unit"):
         settings[name] = loaded[name]
+    settings["schema"] = objects.SCHEMA
     settings["faces"] = len(scan.data.polygons) > 0
     settings.pop("labels", None)
     forget_results(scan)

@@ -98,6 +98,10 @@ def check_cameras_see_what_the_engine_projects(inputs, folder):
             assert abs(x * width - place % width - 0.5) < 0.51
             assert abs((1 - y) * height - place // width - 0.5) < 0.51
         assert len(rows) > 100
+    settings().view = "sides"
+    ops.place_cameras()
+    ahead = np.array([camera.matrix_basis.col[2][:3] for camera in of_kind("CAMERA")])
+    assert len(ahead) == 4 and abs(ahead.sum(axis=0)).max() < 1e-5
 
 
 def check_cycles_shows_colour_and_labels(inputs, folder):
