@@ -258,7 +258,7 @@ def _mixed_precision(device: torch.device, task: Task) -> torch.dtype | None:
 
 
 def _speed_up_cpu() -> None:
-    for kind in (np.float32, np.float64):
+    for kind in ("float32", "float64"):
         np.finfo(kind)  # Or numpy would warn later, on finding that tiny numbers count as zero.
     torch.set_flush_denormal(True)
     if platform.libc_ver()[0] == "glibc":
