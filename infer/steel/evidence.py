@@ -33,10 +33,11 @@ def suffices(fit: Fit, xy: np.ndarray) -> bool:
 
 def shows_inside(fit: Fit, xy: np.ndarray) -> bool:
     """Tell whether the web and the inside of a flange were seen, which no flat surface mimics."""
-    faces, shares = fit.faces, fit.counts.sum(axis=0) / fit.counts.sum()
+    faces, counts = fit.faces, fit.counts.sum(axis=0)
     wide = faces.is_flat & ~faces.is_narrow
     web, under = np.abs(faces.reaches) < 0.015, faces.reaches < -0.015
-    return min(shares @ (wide & web), shares @ (wide & under)) > 0.03 and accounts_for(fit, xy, 0.5)
+    fewest = min(counts @ (wide & web), counts @ (wide & under))
+    return fewest > max(0.01 * counts.sum(), 20) and accounts_for(fit, xy, 0.45)
 
 
 def may_be_clutter(fit: Fit, xy: np.ndarray) -> bool:

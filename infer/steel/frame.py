@@ -255,6 +255,8 @@ def _is_vacant(sighting: Sighting, member: Member) -> bool:
     """Tell whether most of the member's place is empty, but for stray points."""
     inside = (np.abs(sighting.xy) < member.section.size / 2 + 0.03).all(axis=1)
     counts = np.bincount((sighting.along[inside] * 12).astype(int), minlength=12)
+    if member.length < 1.5 and inside.sum() > 30:  # Its joints leave little of a short one.
+        return False
     return bool((counts > 2 + 25 * member.length / 12 * member.section.size.sum()).mean() < 0.35)
 
 

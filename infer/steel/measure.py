@@ -189,7 +189,9 @@ def _choose(ranked: Ranking, section: Section) -> Fit:
 
     def odds(entry: tuple[float, Fit]) -> float:
         faces = entry[1].faces
-        return entry[0] + _TO_OVERRULE * ((faces.section == section) + (faces.quarters == 0))
+        # A smaller tube or angle also fits wherever the edges were not seen.
+        benefit = _TO_OVERRULE * (1 if section.dimensions else 4)
+        return entry[0] + benefit * ((faces.section == section) + (faces.quarters == 0))
 
     return max(ranked, key=odds)[1]
 
