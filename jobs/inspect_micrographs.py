@@ -49,7 +49,7 @@ def micrographs(
     network = None if model is None else Model("micrographs", Path(model))
     sources = [network] * len(paths) if network else _masks_of(paths, Path(masks or ""))
     has_air = not network or "air" in network.card.channels
-    conditions = Conditions(um_per_px, paste_percent, has_air)
+    conditions = Conditions(um_per_px, paste_percent, has_air, one_model=network is not None)
     read = [*paths, *(s.path if isinstance(s, Model) else s for s in sources)]
     with staged_folder(Path(output), read) as folder, ThreadPoolExecutor(1) as writer:
         sections, counts = [], []

@@ -25,11 +25,13 @@ class Conditions:
     """What is known besides the masks.
 
     has_air: false for a model that was never taught air, whose paste then includes the voids.
+    one_model: whether all were classed alike, so that an image without grains truly has none.
     """
 
     um_per_px: float | None = None
     paste_percent: float | None = None
     has_air: bool = True
+    one_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def air_void_figures(sections: Sequence[Counts], conditions: Conditions) -> Json
     """Return the figures of one image, or of several pooled. What cannot be known is None."""
     tallies = [section.tally for section in sections if len(section.tally.pixels)]
     # A mask without aggregate calls all solid paste, and would spoil the pool's paste too.
-    has_aggregate = all(tally.pixels[:, 1].any() for tally in tallies)
+    has_aggregate = (any if conditions.one_model else all)(t.pixels[:, 1].any() for t in tallies)
     if len(tallies) >= _LEAST_IMAGES:
         tallies = [tally.merged() for tally in tallies]
     units = Tally.joined(tallies or [sections[0].tally])

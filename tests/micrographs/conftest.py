@@ -13,5 +13,8 @@ def starter():
 def simulated(tmp_path_factory):
     """Ten small sections with heights, of which eight train."""
     folder = tmp_path_factory.mktemp("sections")
-    jobs.synth_micrographs(folder, 10, size=128, seed=77, surfaces="untreated,stained", jobs=1)
+    recipe = tmp_path_factory.mktemp("recipe") / "fine.toml"
+    recipe.write_text("close_up_chance = 0\ngrading = 5")
+    options = {"surfaces": "untreated,stained", "recipe": recipe}
+    jobs.synth_micrographs(folder, 10, size=128, seed=77, jobs=1, **options)
     return folder

@@ -101,6 +101,9 @@ def test_what_cannot_be_known_is_null():
         found = figures(masks, 10)
         assert found["specific_surface_per_mm"]
         assert found["paste_percent"] is found["spacing_factor_mm"] is None
+    counts = [count_section(m, 10) for m in (mask, with_grains)]
+    pooled = air_void_figures(counts, Conditions(10, one_model=True))
+    assert pooled["aggregate_percent"] == pytest.approx(100 / 3, abs=0.01)
     solid = figures([with_grains % 2], 10)
     assert (solid["air_percent"], solid["spacing_factor_mm"]) == (0, None)
     assert figures([np.full((9, 9), 255, np.uint8)], 10)["air_percent"] is None
