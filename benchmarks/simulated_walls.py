@@ -33,6 +33,7 @@ class Spec:
     profile: str = "round"
     groove: float = 0.3
     scatter: float = 0.06
+    swell: float = 0.2  # How much the grooves differ in depth.
     wobble: float = 0.03
     roughness: float = 0.0001
     grain: float = 0.002  # Size of the roughness.
@@ -69,7 +70,7 @@ def simulate(spec: Spec, seed: int = 0) -> WallScan:
     waves = np.sin(2 * np.pi * (turns * u + rng.random(turns.shape))).sum(axis=0) / 1.22
     seams = np.vstack([0 * u, np.cumsum(steps)[:, None] + waves * spec.wobble * spec.pitch])
     seams += spec.helical * spec.pitch * u
-    bulges = spec.groove * spec.pitch * rng.uniform(0.8, 1.2, spec.layers)
+    bulges = spec.groove * spec.pitch * rng.uniform(1 - spec.swell, 1 + spec.swell, spec.layers)
 
     sides = 1 + spec.both_sides
     areas = np.array([steps.sum() * sides, spec.width * spec.top, 0.25 * spec.bed])

@@ -111,13 +111,35 @@ def find_pitch(model: Model, image: np.ndarray) -> Guess | None:
     while zoom <= _MOST_ZOOM:
         guess = _guess_at(model, image, zoom)
         guesses += [guess] if guess else []
-        if guess and guess.is_sure and guess.pitch * zoom > 0.42 * working:
-            break
-        # Finer scales would only show the grain of layers that were seen well enough.
-        if any(g.is_likely and g.pitch * zoom > 1.5 * working for g in guesses):
+        sure = guess and guess.is_sure and guess.pitch * zoom > 0.42 * working
+        passed = any(g.is_likely and g.pitch * zoom > 1.5 * working for g in guesses)
+        if sure or passed:
             break
         zoom *= 2
+    # Until fine stripes can be told apart, groups of them pass for layers.
+    stripes = _stripe_period(image)
+    if np.isfinite(stripes) and not any(g.is_sure and g.pitch < 1.5 * stripes for g in guesses):
+        guesses += filter(None, [_guess_at(model, image, min(working / stripes, 1.5 * _MOST_ZOOM))])
     return max(guesses, key=lambda guess: guess.score, default=None)
+
+
+def _stripe_period(image: np.ndarray) -> float:
+    """Return the rows after which level stripes repeat most strongly; infinity if none do."""
+    height, width = image.shape[:2]
+    if height < 64:
+        return np.inf
+    strips = cv2.resize(image[..., 1], (min(width, 16), height), interpolation=cv2.INTER_AREA)
+    steps = np.diff(strips.astype(np.float32), axis=0).clip(-12, 12)
+    power = np.square(np.abs(np.fft.rfft(steps * np.hanning(height - 1)[:, None], axis=0))).mean(
+        axis=1
+    )
+    frequency = np.arange(len(power)) / (height - 1)
+    weighted = np.where(
+        (frequency > 5 / height) & (frequency < 0.25), power / (frequency + 1e-9), 0
+    )
+    peak = int(weighted.argmax())
+    prominent = power[peak] > 6 * np.median(power[peak // 2 : 2 * peak + 1])
+    return 1 / frequency[peak] if peak and prominent else np.inf
 
 
 def _run(model: Model, image: np.ndarray) -> np.ndarray:

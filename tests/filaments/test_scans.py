@@ -23,6 +23,9 @@ WALLS = {
     "flat": FLAT,
     "shallow, without a bed": replace(FLAT, profile="flat", groove=0.15, bed=False),
     "bowed, with stray points": replace(FLAT, profile="sagging", plan="bowed", strays=0.003),
+    "perfectly even": replace(
+        FLAT, layers=24, profile="sine", scatter=0, swell=0, wobble=0, roughness=0
+    ),
     "leaning": replace(FLAT, lean=0.4, both_sides=True),
     "double skin": replace(FLAT, points=450_000, cavity=0.06, both_sides=True),
     "closed": LOBED,

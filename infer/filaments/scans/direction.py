@@ -67,13 +67,18 @@ def _square_to(along: np.ndarray) -> np.ndarray:
 
 def _about_seams(run: np.ndarray, faces: np.ndarray, planes: np.ndarray) -> np.ndarray:
     """Return the up of a straight wall, given (n, 3) normals of its face and of plain surfaces."""
-    facing = _principal(faces)[1][2]
+    level = abs(run[2]) < np.sin(_LEAST_TILT)
+    if level and (np.abs(planes[:, 2]) > np.cos(_LEAST_TILT)).sum() >= max(4, 0.2 * len(planes)):
+        return UP
+    # The foot and the top of a low wall face halfway up, so the commonest normal counts.
+    alike = np.abs(faces @ faces.T) > 0.94
+    facing = _principal(faces[alike[alike.sum(axis=1).argmax()]])[1][2]
     beds = planes[(np.abs(planes @ run) < _AGREEMENT) & (np.abs(planes @ facing) < _STEEPEST_LEAN)]
     if len(beds) >= 4:
         together = np.abs(beds @ beds.T) > 0.995
         if together.sum(axis=1).max() >= max(4, 0.6 * len(beds)):
             return _principal(beds[together[together.sum(axis=1).argmax()]])[1][2]
-    if abs(run[2]) < np.sin(_LEAST_TILT) and abs(facing[2]) < _STEEPEST_LEAN:
+    if level and abs(facing[2]) < _STEEPEST_LEAN:
         return UP
     up = np.cross(facing, run)
     return up / np.linalg.norm(up)
