@@ -12,6 +12,7 @@ from .maps import Maps
 _LEVEL_ENOUGH = np.radians(12)
 _LEAST_LAYERS = 6  # With fewer, uneven layers pass for perspective.
 _STRONG_RATIO = 1.25  # Of the layers' apparent height from one side of the wall to the other.
+_CERTAIN = 8.0  # Standard errors: uneven layers seldom line up so well by chance.
 _MOST_ENLARGEMENT = 3.0
 
 
@@ -117,7 +118,7 @@ def _parallel(ends: np.ndarray) -> np.ndarray:
     rate, middle_slope, fit = _fit_line(crossing, slope, run[:, 0])
     matrix = levelling(np.arctan(middle_slope))
     nearness = 1 + rate * ends[..., 0]
-    if fit > 0.8 and nearness.min() > 0 and nearness.max() / nearness.min() > _STRONG_RATIO:
+    if fit > _CERTAIN and nearness.min() > 0 and nearness.max() / nearness.min() > _STRONG_RATIO:
         matrix[2] = rate / np.hypot(1, middle_slope) * matrix[0] + (0, 0, 1)
     return matrix
 
@@ -127,13 +128,17 @@ def _even(level: np.ndarray, height: np.ndarray) -> np.ndarray:
     rate, middle, fit = _fit_line(level, np.sqrt(np.abs(height)), np.ones(len(level)))
     root = middle + rate * level
     matrix = np.eye(3)
-    if fit > 0.7 and min(root.min(), middle) > 0 and (root.max() / root.min()) ** 2 > _STRONG_RATIO:
+    if (
+        fit > _CERTAIN
+        and min(root.min(), middle) > 0
+        and (root.max() / root.min()) ** 2 > _STRONG_RATIO
+    ):
         matrix[2, 1] = rate / middle
     return matrix
 
 
 def _fit_line(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
-    """Return the slope, the value at 0, and the share of the variance that they explain.
+    """Return the slope, the value at 0, and the slope in its standard errors.
 
     The worst tenth of the points is left out, such as a thick first layer.
     """
@@ -141,4 +146,5 @@ def _fit_line(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float,
     kept = miss <= np.quantile(miss, 0.9)
     slope, value = np.polyfit(x[kept], y[kept], 1, w=weights[kept])
     left = np.cov(y[kept] - slope * x[kept], aweights=weights[kept] ** 2)
-    return slope, value, float(1 - left / (np.cov(y[kept], aweights=weights[kept] ** 2) + 1e-12))
+    spread = np.cov(x[kept], aweights=weights[kept] ** 2)
+    return slope, value, float(abs(slope) * np.sqrt(spread * (kept.sum() - 2) / (left + 1e-12)))
