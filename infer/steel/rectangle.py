@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ...geometry.sections import Section, profiles_of, same_shape, standard_of
+from .faces import faces_of
 from .measure import Measurement
 from .pose import Fit
 from .profiles import in_every_turn
@@ -26,14 +27,20 @@ def measure_by_rectangle(
         proposal = model.propose_central(sighting.xy[rows[:2500]], section.size.max() / 2 + REACH)
         if proposal is None:
             continue
-        votes += proposal.choose(choices, 1)
+        # The model tells sizes only to about a tenth.
+        likeliest = proposal.choose(choices, 1)[0]
+        own = faces_of(section, likeliest.quarters % section.turns)
+        votes.append(own if np.allclose(proposal.size, own.size, rtol=0.15) else likeliest)
         rows = rows[proposal.covers(sighting.xy[rows])]
         for number in np.unique(slices[rows]):
             xy = sighting.xy[rows[slices[rows] == number]]
             if len(xy) >= 12:
-                (x, y), _, degrees = cv2.minAreaRect(xy.astype(np.float32))
-                found.append(((number + 0.5) / _SLICES, x, y, np.radians((degrees + 45) % 90 - 45)))
-    if len(found) < 20:
+                (x, y), sides, degrees = cv2.minAreaRect(xy.astype(np.float32))
+                roll = np.radians((degrees + 45) % 90 - 45)
+                if np.allclose(sorted(sides), sorted(votes[-1].size), rtol=0.12):  # Else invalid.
+                    found.append(((number + 0.5) / _SLICES, x, y, roll))
+    fifths = np.bincount([int(5 * entry[0]) for entry in found], minlength=5)
+    if fifths[::2].min() < 4:  # The method compares the first, middle and last.
         return None
     faces, places, poses = (
         max(votes, key=votes.count),

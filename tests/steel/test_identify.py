@@ -20,7 +20,7 @@ def anywhere(points):
     return Rotation.random(random_state=3).apply(points) + np.array([604_000, 5_792_000, 70])
 
 
-@pytest.mark.parametrize("name", ["IPE300", "HEB180", "UPN240", "UB406x140x46"])
+@pytest.mark.parametrize("name", ["IPE300", "HEB180", "UPN240", "UC305x305x97"])
 def test_a_member_is_named_in_any_pose(look, saved, name):
     result = jobs.identify(saved(anywhere(look(catalogue()[name].rings, [35, 200], 2.0))))
     assert name in [result["profile"], *result["same_as"]]

@@ -34,8 +34,7 @@ def test_the_centre_line_is_right_from_one_side_or_two(look, name, degrees):
     gauge = Gauge(found.fit, (0, 0))
     readings = [gauge.read(X, [0], [1]), gauge.read(Y, [0], [1]), gauge.lean(X), gauge.bow(Y)]
     for (value, uncertainty), true in zip(readings, (12, -7, -20, -6), strict=True):
-        assert abs(value - true) < 1
-        assert 0.2 < uncertainty < 6
+        assert abs(value - true) < min(1, uncertainty)
 
 
 @pytest.mark.parametrize(
