@@ -12,6 +12,7 @@ from .maps import Maps
 _LEVEL_ENOUGH = np.radians(12)
 _LEAST_LAYERS = 6  # With fewer, uneven layers pass for perspective.
 _STRONG_RATIO = 1.25  # Of the layers' apparent height from one side of the wall to the other.
+_IMPLAUSIBLE_RATIO = 1.6  # From its bottom to its top. A slump can explain less.
 _CERTAIN = 8.0  # Standard errors: uneven layers seldom line up so well by chance.
 _MOST_ENLARGEMENT = 3.0
 
@@ -89,9 +90,10 @@ def find_perspective(
     ends, thickness = np.array([e for e, _ in lines]), np.array([t for _, t in lines])
     matrix = _parallel(ends)
     centres = ends.mean(axis=1)
+    ratio = _STRONG_RATIO if matrix[2, :2].any() else _IMPLAUSIBLE_RATIO
     half = np.column_stack([0 * thickness, thickness / 2])
     top, bottom = (transform(matrix, centres + sign * half)[:, 1] for sign in (-1, 1))
-    matrix = _even((top + bottom) / 2, bottom - top) @ matrix
+    matrix = _even((top + bottom) / 2, bottom - top, ratio) @ matrix
     if not matrix[2, :2].any():
         return None
     return matrix @ shifting(*-middle) @ view.matrix @ shifting(size[1] / 2, size[0] / 2)
@@ -123,16 +125,12 @@ def _parallel(ends: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def _even(level: np.ndarray, height: np.ndarray) -> np.ndarray:
+def _even(level: np.ndarray, height: np.ndarray, ratio: float) -> np.ndarray:
     """Return the matrix that evens out (n,) layers, if they shrink steadily up or down the wall."""
     rate, middle, fit = _fit_line(level, np.sqrt(np.abs(height)), np.ones(len(level)))
     root = middle + rate * level
     matrix = np.eye(3)
-    if (
-        fit > _CERTAIN
-        and min(root.min(), middle) > 0
-        and (root.max() / root.min()) ** 2 > _STRONG_RATIO
-    ):
+    if fit > _CERTAIN and min(root.min(), middle) > 0 and (root.max() / root.min()) ** 2 > ratio:
         matrix[2, 1] = rate / middle
     return matrix
 
