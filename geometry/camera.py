@@ -89,7 +89,8 @@ class Camera:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Camera":
         arrays = {name: np.array(fields[name], float) for name in ("position", "rotation")}
-        return cls(**fields | arrays | {"shift": tuple(fields.get("shift", (0.0, 0.0)))})
+        values: dict[str, Any] = fields | arrays | {"shift": tuple(fields.get("shift", (0, 0)))}
+        return cls(**values)
 
 
 def look_along(forward: ArrayLike, up: ArrayLike = UP) -> np.ndarray:

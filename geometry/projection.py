@@ -48,7 +48,7 @@ def point_spacing(points: np.ndarray) -> float:
     if len(sample) < 2:
         return 0.0
     neighbours = min(6, len(sample) - 1)
-    radii = np.asarray(KDTree(sample).query(sample[::8], [neighbours + 1])[0])
+    radii = np.asarray(KDTree(sample).query(sample[::8], neighbours + 1)[0])[:, -1]
     thinning = 1.0 if len(points) <= 40_000 else 40_000 / len(points)
     return float(np.median(radii) * np.sqrt(np.pi / neighbours * thinning))
 

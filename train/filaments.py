@@ -69,7 +69,7 @@ def _example(
     labels = np.dstack([mask, np.minimum(nozzle, 1), np.ones_like(mask)])
     ids, nozzle, inside = cv2.split(_warp(labels, 2 * warp, fine, cv2.INTER_NEAREST))
     edges = np.zeros(ids.shape, np.float32)
-    edges[1:] = (ids[1:] != ids[:-1]) & (inside[1:] & inside[:-1] > 0)
+    edges[1:] = (ids[1:] != ids[:-1]) & (inside[1:] > 0) & (inside[:-1] > 0)
     edges[:-1] += edges[1:].copy()
     sigma = 2 * _SEAM_SIGMA_PX
     seam = cv2.GaussianBlur(edges, (0, 0), 1.0, sigmaY=sigma) * (sigma * (np.pi / 2) ** 0.5)
@@ -118,7 +118,7 @@ def _resample(image: np.ndarray, warp: np.ndarray, size: tuple[int, int]) -> np.
         after = np.ceil(before * zoom).astype(int)
         image = cv2.resize(image, tuple(after), interpolation=cv2.INTER_AREA)
         warp = warp * np.append(before / after, 1)
-    return _warp(image, warp, size[::-1], cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    return _warp(image, warp, (size[1], size[0]), cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
 
 
 def _warp(

@@ -71,7 +71,7 @@ class Training(Task):
     def _example(
         self, files: SampleFiles, side: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return a flipped and perhaps turned crop (side, side, 3), and its targets (4, side, side)."""
+        """Return a flipped and perhaps turned crop (side, side, 3), and targets (4, side, side)."""
         image = to_working_scale(read_photo(files.image), WINDOW)
         mask = read_mask(files.beside("masks"))
         mask = cv2.resize(mask, image.shape[:2], interpolation=cv2.INTER_NEAREST_EXACT)

@@ -42,7 +42,7 @@ class Follower:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._size: tuple[int, ...] = ()
-        self._whole = np.eye(3), self._size
+        self._whole: tuple[np.ndarray, tuple[int, ...]] = np.eye(3), (0, 0)
         self._pitch, self._top, self._age = 0.0, (0.0, 0.0), 0
 
     def measure(self, frame: np.ndarray) -> Newest | None:

@@ -99,7 +99,7 @@ def summarise(views: Sequence[ViewFindings], quantity: str, unit: float | None) 
             {"id": n} | _layer(layers[n], quantity, unit) | {"broken": n in broken}
             for n in sorted(layers)
         ],
-        [_defect(*entry, unit) for entry in located],
+        [_defect(number, view, defect, unit) for number, view, defect in located],
         [defect.picture for _, _, defect in located],
         [view.picture for view in views],
         profiles,
@@ -115,7 +115,8 @@ def _profile(number: int, view: int, filament: Filament, unit: float | None) -> 
         filament.height * factor,
         filament.inscribed * factor,
     )
-    return Profile(number, view, *(column[::_PROFILE_STEP].copy() for column in columns))
+    position, along, height, inscribed = (column[::_PROFILE_STEP].copy() for column in columns)
+    return Profile(number, view, position, along, height, inscribed)
 
 
 def _layer(parts: list[Filament], quantity: str, unit: float | None) -> Json:

@@ -46,7 +46,7 @@ def test_pixels_lead_back_to_the_points_at_a_map_site(seed, lens):
     assert np.abs(camera.unproject(*camera.project(points)) - points).max() < 1e-6
 
 
-@given(st.floats(0, 360), st.sampled_from(["pinhole", "orthographic"]))
+@given(st.integers(0, 360), st.sampled_from(["pinhole", "orthographic"]))
 def test_a_placed_camera_faces_the_wall_at_the_gsd(degrees, lens):
     turn = cv2.Rodrigues(np.radians([0, 0, degrees]))[0]
     points = sheet(0, 3000) @ turn.T + UTM

@@ -104,7 +104,7 @@ def _gain(face: Face) -> np.ndarray:
     known = np.isfinite(face.depth)
     window = (2 * round(_CONTRAST_SPAN_M * face.view.camera.scale) + 1,) * 2
     usual = np.median(np.abs(face.relief[known][::4])) + np.float32(1e-9)
-    logs = np.log(np.abs(face.relief) / usual + np.float32(0.1)) * known
+    logs = np.asarray(np.log(np.abs(face.relief) / usual + 0.1) * known, np.float32)
     local = cv2.blur(logs, window) / (cv2.blur(known.astype(np.float32), window) + np.float32(1e-6))
     return np.exp(-local.clip(-1.5, 2))
 

@@ -61,7 +61,7 @@ class Gaps:
     def _holes(self, band: Band, shifts: list[int]) -> Iterator[tuple[int, int]]:
         """Yield the runs with far fewer points than the neighbours' there lead one to expect."""
         own = self._points(band, 0)
-        usual = np.median(running_mean(own, 2 * self._pitch))
+        usual = float(np.median(running_mean(own, 2 * self._pitch)))
         if usual <= 0:
             return
         window = max(0.003 / self._pixel, 5 / usual)

@@ -84,10 +84,11 @@ def measure_piece(
         if core.sum() < 0.5 * maps.pitch or (core.mean() < 0.3 and core.sum() < 2 * maps.pitch):
             continue
         core = np.flatnonzero(core)[::_SAMPLE_STEP]
-        lengths = (px[core] / metre for px in ((band.x + 0.5) / maps.zoom[0], height, inscribed))
+        along = (band.x + 0.5) / maps.zoom[0]
+        along, height, inscribed = (pixels[core] / metre for pixels in (along, height, inscribed))
         centre = piece.sheet.unflatten(flat[core])
         defects += filter(None, (_locate(flaw, band, len(kept), maps, piece) for flaw in own))
-        filaments.append(Filament.of(centre, *lengths, np.full(len(centre), 1000.0), status))
+        filaments.append(Filament.of(centre, along, height, inscribed, 1000 + 0 * along, status))
         kept.append(band)
     if not kept:
         return None
