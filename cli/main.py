@@ -1,5 +1,6 @@
 """The entry point, and the exit status of each kind of fault."""
 
+import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -11,6 +12,8 @@ from .app import app
 
 
 def main() -> NoReturn:
+    # Our matrices are small, and threads that wait for more of them take cores from the work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for module in iter_modules(commands.__path__):
         import_module(f".{module.name}", commands.__name__)
     try:

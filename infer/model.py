@@ -51,7 +51,7 @@ class Model:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         # Idle threads would otherwise spin while numpy wants the cores.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
             options.intra_op_num_threads = int(threads)  # As in a pool, or a cluster's allotment.
         onnxruntime.disable_telemetry_events()

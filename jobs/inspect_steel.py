@@ -32,7 +32,7 @@ from ..report.steel import PROPERTY_SET, ifc_properties, write_steel_report
 from .pool import core_count, spread
 
 MAX_SECTIONS = 1000
-_MEMBERS_PER_WORKER = 40  # Fewer do not repay the start of a process.
+_MEMBERS_PER_WORKER = 15  # Fewer do not repay the start of a process.
 _NOTABLE_SHIFT = 0.008
 
 

@@ -70,7 +70,7 @@ def watch(
                     on_frame(line)
                 log.add(frame, newest, line)
                 if video and frame.image is not None:
-                    film.add(annotate(frame.image, newest and newest.edges, line))
+                    film.add(annotate(frame.image, newest, line))
         if not log.pictures:
             raise InputError(f"{name}: gave no frame that could be read")
         body = {"source": name, "limits_mm": limits, "note": frames.note} | log.totals()
@@ -105,7 +105,7 @@ class _Log:
     """What the report needs of a run that may last for days."""
 
     def __init__(self) -> None:
-        self.pictures: dict[str, tuple[np.ndarray, np.ndarray | None, Json]] = {}
+        self.pictures: dict[str, tuple[np.ndarray, Newest | None, Json]] = {}
         self._history = array("d")
         self._alarms: Counter[str] = Counter()
         self._alarmed = 0
@@ -115,7 +115,7 @@ class _Log:
         self._alarms.update(line["alarms"])
         self._alarmed += bool(line["alarms"])
         if frame.image is not None:
-            shown = self.pictures["The last frame"] = frame.image, newest and newest.edges, line
+            shown = self.pictures["The last frame"] = frame.image, newest, line
             for alarm in line["alarms"]:
                 self.pictures.setdefault(f"The first alarm of {alarm.replace('_', ' ')}", shown)
 

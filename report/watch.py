@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.results import Json
+from ..infer.filaments.live import Newest
 from .charts import Series, chart
 from .html import data_uri, write_report
 
@@ -15,13 +16,18 @@ _GOOD, _BAD = (60, 220, 90), (255, 70, 60)
 _CHART_POINTS = 1500
 
 
-def annotate(image: np.ndarray, edges: np.ndarray | None, line: Json) -> np.ndarray:
-    """Return an (h, w, 3) uint8 frame with a layer's (2, n, 2) edges and its line's figures."""
+def annotate(image: np.ndarray, newest: Newest | None, line: Json) -> np.ndarray:
+    """Return an (h, w, 3) uint8 frame with the layer's edges and its line's figures."""
     picture, colour = image.copy(), _BAD if line["alarms"] else _GOOD
     size = max(image.shape[1] / 900, 0.5)
-    if edges is not None:
+    if newest is not None:
         cv2.polylines(
-            picture, list(edges.astype(np.int32)), False, colour, round(2 * size), cv2.LINE_AA
+            picture,
+            list(newest.edges().astype(np.int32)),
+            False,
+            colour,
+            round(2 * size),
+            cv2.LINE_AA,
         )
     words = [f"{line['height_mm']:.2f} mm"] if line["height_mm"] is not None else []
     text = "  ".join([*words, *line["alarms"]])

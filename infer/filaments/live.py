@@ -14,7 +14,7 @@ from .photos import Tracing, brighten, trace_photo
 from .rectify import Rectified
 from .tracing import trace_bands
 
-_ABOVE, _BELOW = 1.7, 3.6  # Pitches of the strip round the top of the newest layer.
+_ABOVE, _BELOW = 1.4, 2.4  # Pitches of the strip round the top of the newest layer.
 _STRIP_COLUMNS = 704  # At the working scale. More would add time, and no precision to a median.
 _NOZZLE_REACH = 1.5  # Pitches from the nozzle within which a bead has not settled.
 _FRAMES_A_SEARCH = 200
@@ -27,13 +27,19 @@ class Newest:
     height: median pixels, at the scale of the frame's middle.
     below_top: how many layers without a height lie on it.
     defects: the kinds of defect in it and in those.
-    edges: (2, n, 2) pixels along its top and its bottom.
     """
 
     height: float
     below_top: int
     defects: list[str]
-    edges: np.ndarray
+    _band: Band
+    _traced: Tracing
+
+    def edges(self) -> np.ndarray:
+        """Return (2, n, 2) pixels of the frame along its top and its bottom."""
+        band, back = self._band, np.linalg.inv(self._traced.view.matrix)
+        lines = (Band(band.x, np.array([rows, rows]), band.edges) for rows in band.rows)
+        return np.array([self._traced.place(line, back)[0] for line in lines])
 
 
 class Follower:
@@ -99,13 +105,5 @@ def _newest(traced: Tracing) -> Newest | None:
         if status == Status.MEASURED and not shows_top_face(band, bands):
             top = bands[-1 - below_top :]
             kinds = {flaw.kind for flaw in find_flaws(top, maps, gaps_in_photo(top, maps))}
-            return Newest(
-                float(np.nanmedian(height)), below_top, sorted(kinds), _edges(band, traced)
-            )
+            return Newest(float(np.nanmedian(height)), below_top, sorted(kinds), band, traced)
     return None
-
-
-def _edges(band: Band, traced: Tracing) -> np.ndarray:
-    back = np.linalg.inv(traced.view.matrix)
-    lines = (Band(band.x, np.array([rows, rows]), band.edges) for rows in band.rows)
-    return np.array([traced.place(line, back)[0] for line in lines])

@@ -117,7 +117,8 @@ def find_pitch(model: Model, image: np.ndarray) -> Guess | None:
             break
         zoom *= 2
     # Until fine stripes can be told apart, groups of them pass for layers.
-    stripes = _stripe_period(image)
+    plain = any(g.is_sure and g.support > 0.6 for g in guesses)
+    stripes = np.inf if plain else _stripe_period(image)
     if np.isfinite(stripes) and not any(g.is_sure and g.pitch < 1.5 * stripes for g in guesses):
         guesses += filter(None, [_guess_at(model, image, min(working / stripes, 1.5 * _MOST_ZOOM))])
     return max(guesses, key=lambda guess: guess.score, default=None)
@@ -191,4 +192,6 @@ def _stripiness(crop: np.ndarray) -> float:
 
 def _resize(image: np.ndarray, zoom: float) -> np.ndarray:
     size = [max(round(side * zoom), 4) for side in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+    if zoom < 0.75:
+        return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR if zoom < 1 else cv2.INTER_CUBIC)

@@ -138,8 +138,9 @@ def inspect_photo(
 
 def brighten(photo: np.ndarray) -> np.ndarray:
     """Lift an underexposed photo to the brightness that the model was taught."""
-    step = max(len(photo) // 64, 1)
-    gain = 170 / max(float(np.quantile(photo[::step, ::step], 0.995)), 20)
+    step = max(int((photo.size / 16_000) ** 0.5), 1)
+    brighter = np.cumsum(np.bincount(photo[::step, ::step].ravel(), minlength=256)[::-1])
+    gain = 170 / max(255 - int(np.searchsorted(brighter, 0.005 * brighter[-1])), 20)
     return cv2.convertScaleAbs(photo, alpha=gain) if gain > 1 else photo
 
 
