@@ -15,7 +15,7 @@ from .rectify import Rectified
 from .tracing import trace_bands
 
 _ABOVE, _BELOW = 1.4, 2.4  # Pitches of the strip round the top of the newest layer.
-_STRIP_COLUMNS = 704  # At the working scale. More would add time, and no precision to a median.
+_STRIP_COLUMNS = 480  # At the working scale. More would add time, and no precision to a median.
 _NOZZLE_REACH = 1.5  # Pitches from the nozzle within which a bead has not settled.
 _FRAMES_A_SEARCH = 200
 
@@ -86,7 +86,7 @@ class Follower:
             valid = warp_image(np.ones(frame.shape[:2], np.uint8), moved, size, labels=True)
             view = Rectified(brighten(warp_image(frame, moved, size)), moved, valid)
         working = working_pitch(self.model) / pitch
-        zoom = max(min(working, _STRIP_COLUMNS / width), 0.65 * working)
+        zoom = max(min(working, _STRIP_COLUMNS / width), 0.75 * working)
         maps = predict_maps(self.model, view.image, pitch, view.valid, zoom)
         return Tracing(view, maps, trace_bands(maps)), first
 

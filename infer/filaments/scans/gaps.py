@@ -67,7 +67,9 @@ class Gaps:
         window = max(0.003 / self._pixel, 5 / usual)
         beside, beyond = (np.array([self._density(band, k * s) for s in shifts]) for k in (1, 2))
         for a, b in stretches(running_mean(own, window) < 0.2 * usual, 1, window):
-            a, b = max(a - int(0.35 * window), 0), b + int(0.35 * window)
+            a, b = max(a - int(0.35 * window), 0), min(b + int(0.35 * window), len(own))
+            if any(self._shadowed(band, a, b, side, usual) for side in {-1, 1} - set(shifts)):
+                continue
             shares = beside[:, a:b].mean(axis=1)
             if shares.min() < 0.5:
                 # The next layer may be broken too, if it is the only one and not just as far.
@@ -93,6 +95,12 @@ class Gaps:
                 surprise = expected - count + count * np.log(max(count, 1) / expected)
                 if surprise > _SURPRISE:
                     yield a, b
+
+    def _shadowed(self, band: Band, a: int, b: int, side: int, usual: float) -> bool:
+        """Return whether a layer that shows only in places is there beside a run, but not in it."""
+        points, reach = self._points(band, side), round(3 * self._pitch)
+        flanks = points[max(a - reach, 0) : a + 1], points[b - 1 : b + reach]
+        return points[a:b].mean() < 0.5 * usual and max(map(np.mean, flanks)) > 0.4 * usual
 
     def _widens(self, band: Band, a: int, b: int, side: int, window: float) -> bool:
         """Return whether a hole grows downwards (`side` 1) or upwards, as a shadow's tip does."""

@@ -64,6 +64,13 @@ class Survey:
             return np.ones(len(local), bool)
         return local[:, 2] > max(3 * self.bed_noise, 1e-4)
 
+    def steep(self) -> np.ndarray:
+        """Return (m,) bool: the points of the sample that are not on a level surface."""
+        side = 2.5 * self.sample_spacing
+        first, column = voxel_groups(self.sample * (1, 1, 0.4), side)
+        z = self.sample[:, 2] - _means(self.sample[:, 2], column, len(first))[column]
+        return (_means(z * z, column, len(first)) > (0.2 * side) ** 2)[column]
+
     def rows_in(self, cells: np.ndarray) -> np.ndarray:
         """Return the rows of all the points in the cells that (k,) bool picks."""
         return np.flatnonzero(cells[self.cell_of])

@@ -64,6 +64,7 @@ class Unroller:
     def __iter__(self) -> Iterator[Piece]:
         survey, untried = self.survey, self.survey.upright.copy()
         enough = max(0.15 * np.median(survey.counts[self.cell]), 4)
+        steep = survey.steep()  # A top face would draw a sheet into the wall.
         while True:
             untried &= np.bincount(self.cell, self._free(), len(untried)) >= enough
             if not (group := survey.largest_group(untried)).any():
@@ -71,7 +72,7 @@ class Unroller:
             z = _busiest_level(survey.sample[self._free() & group[self.cell], 2])
             seed = self.slices.between(z - SLICE_M, z + SLICE_M, self._free() & group[self.cell])
             for line, closed in find_outlines(seed @ np.array([1, 1j]), survey.sample_spacing):
-                if sheet := self.slices.follow(line, closed, z, self._free()):
+                if sheet := self.slices.follow(line, closed, z, self._free() & steep):
                     yield from self._pieces(sheet)
                     self.state[self.state == _DRAWN] = _DONE
             untried &= ~group | (np.abs(survey.centres[:, 2] - z) > survey.cell_size)
