@@ -85,10 +85,8 @@ class Gaps:
                 shares = (
                     np.delete(shares, worse) if len(shares) > 1 else beyond[:, a:b].mean(axis=1)
                 )
-            open_sides = {-1, 1} - {
-                s for s, n in zip(shifts, beside, strict=True) if n[a:b].mean() > 0.5
-            }
-            if any(self._widens(band, a, b, side, window) for side in open_sides):
+            walled_in = len(shifts) == 2 and beside[:, a:b].mean(axis=1).min() > 0.5
+            if not walled_in and self._is_slanted(band, a, b, window):
                 continue
             count, expected = own[a:b].sum(), usual * len(own[a:b]) * min(shares.mean(), 1)
             if count < 0.25 * expected:
@@ -102,19 +100,16 @@ class Gaps:
         flanks = points[max(a - reach, 0) : a + 1], points[b - 1 : b + reach]
         return points[a:b].mean() < 0.5 * usual and max(map(np.mean, flanks)) > 0.4 * usual
 
-    def _widens(self, band: Band, a: int, b: int, side: int, window: float) -> bool:
-        """Return whether a hole grows downwards (`side` 1) or upwards, as a shadow's tip does."""
+    def _is_slanted(self, band: Band, a: int, b: int, window: float) -> bool:
+        """Return whether a hole is longer at the bead's top or bottom, as a shadow's tip is."""
         near = slice(max(a - round(3 * self._pitch), 0), b + round(3 * self._pitch))
         lengths = []
         for shares in ((0.1, 0.45), (0.55, 0.9)):
             top, bottom = (band.sample(self._above, share) for share in shares)
             points = running_mean(bottom - top, 1.5 * window)
-            lengths.append(
-                (points[near] < 0.4 * np.median(points[points > 0], axis=0)).sum()
-                if points.any()
-                else 0
-            )
-        return side * (lengths[1] - lengths[0]) > 0.4 * self._pitch
+            usual = np.median(points[points > 0]) if points.any() else 0
+            lengths.append(np.count_nonzero(points[near] < 0.4 * usual))
+        return abs(lengths[1] - lengths[0]) > 0.4 * self._pitch + window
 
     def _density(self, band: Band, shift: int) -> np.ndarray:
         """Return (n,) points `shift` layers lower as a share of what is usual there; 0 if none."""
