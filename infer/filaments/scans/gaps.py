@@ -98,7 +98,7 @@ class Gaps:
         """Return whether a layer that shows only in places is there beside a run, but not in it."""
         points, reach = self._points(band, side), round(3 * self._pitch)
         flanks = points[max(a - reach, 0) : a + 1], points[b - 1 : b + reach]
-        return points[a:b].mean() < 0.5 * usual and max(map(np.mean, flanks)) > 0.4 * usual
+        return bool(points[a:b].mean() < 0.5 * usual and max(map(np.mean, flanks)) > 0.4 * usual)
 
     def _is_slanted(self, band: Band, a: int, b: int, window: float) -> bool:
         """Return whether a hole is longer at the bead's top or bottom, as a shadow's tip is."""
