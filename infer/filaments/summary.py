@@ -23,9 +23,9 @@ class Picture:
     labels: np.ndarray
 
     @classmethod
-    def of(cls, image: np.ndarray, labels: np.ndarray) -> "Picture":
-        """Return the pair no larger than a report shows it."""
-        zoom = min((_PICTURE_PIXELS / labels.size) ** 0.5, 1)
+    def of(cls, image: np.ndarray, labels: np.ndarray, share: float = 1) -> "Picture":
+        """Return the pair no larger than a report shows it, or than a `share` of that."""
+        zoom = min((share * _PICTURE_PIXELS / labels.size) ** 0.5, 1)
         size = [max(round(side * zoom), 1) for side in labels.shape[::-1]]
         return cls(
             cv2.resize(image, size, interpolation=cv2.INTER_AREA),

@@ -130,7 +130,8 @@ def _picture(piece: Piece, found: Measured) -> Picture:
     """Return the face's picture without the margins, which other pieces show."""
     ends = piece.face.view.camera.project(np.outer(piece.span, (1, 0, 0)))[0][:, 0]
     columns = slice(*np.sort(ends).clip(0).round().astype(int))
-    return Picture.of(found.image[:, columns], found.labels[:, columns])
+    share = np.clip((piece.span[1] - piece.span[0]) / piece.sheet.length, 0.15, 1)
+    return Picture.of(found.image[:, columns], found.labels[:, columns], float(share))
 
 
 def _levels(views: Sequence[ViewFindings]) -> np.ndarray:
