@@ -7,6 +7,7 @@ import typer
 
 from ... import jobs
 from ..app import (
+    CHECK_FAILED,
     AsJson,
     ModelFile,
     Output,
@@ -18,7 +19,6 @@ from ..app import (
 )
 from ..terminal import showing_progress
 
-_CHECK_FAILED = 3
 _MOST_LISTED = 20
 
 
@@ -94,7 +94,7 @@ def steel(
         print("Registration:", result["registration"]["method"].replace("_", " "))
         print(*result["warnings"], output / "report.html", sep="\n")
     if strict and faulty:
-        raise typer.Exit(_CHECK_FAILED)
+        raise typer.Exit(CHECK_FAILED)
 
 
 @app.command()
